@@ -22,7 +22,7 @@ test-spark: java setup
 test-spark-version: java
 	$(PYTHON) -m venv build/spark-$(SPARK)
 	build/spark-$(SPARK)/bin/pip install --quiet --disable-pip-version-check -e ".[dev]" "pyspark==$(SPARK)"
-	build/spark-$(SPARK)/bin/python $(PYTEST) tests/test_one_result.py tests/test_real_spark.py tests/test_build.py
+	build/spark-$(SPARK)/bin/python $(PYTEST) tests/runtime/test_one_result.py tests/runtime/test_real_spark.py tests/building/test_build.py
 
 test-install: setup
 	$(BIN)/pytest -m install

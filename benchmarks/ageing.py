@@ -13,7 +13,7 @@ from pathlib import Path
 from common import ROOT, print_header, print_row, timed_command
 
 import kgeval_spark as kg
-from kgeval_spark.audit.views import writing
+from kgeval_spark.audit.outputs.dashboards import writing
 
 ADDED = (10, 1000)
 STEPS_A_COMMAND = 10

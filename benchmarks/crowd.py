@@ -9,7 +9,7 @@ from common import DATA, print_header, print_row
 from stores import public
 
 import kgeval_spark as kg
-from kgeval_spark.crowd.panel import Panel
+from kgeval_spark.crowd.aggregation import Aggregation
 from kgeval_spark.crowd.votes import Vote
 
 WORDS = {"Correct": "true", "Incorrect": "false", "I Don't Know": "unsure"}
@@ -36,18 +36,18 @@ def students() -> None:
     with gzip.open(DATA / "dbpedia" / "votes.csv.gz", "rt", encoding="utf-8", newline="") as file:
         _, *rows = csv.reader(file)
     votes = [Vote(kg.belief_id(*row[:3]), row[3], WORDS[row[4]], "") for row in rows]
-    truth = Panel(vote for vote in votes if vote.worker.startswith("expert")).answers
-    panels = {
-        name: Panel((vote for vote in votes if not vote.worker.startswith("expert")), name)
+    truth = Aggregation(vote for vote in votes if vote.worker.startswith("expert")).answers
+    aggregations = {
+        name: Aggregation((vote for vote in votes if not vote.worker.startswith("expert")), name)
         for name in ("majority", "dawid-skene")
     }
-    majority = panels["majority"]
+    majority = aggregations["majority"]
     scored = [b for b, label in truth.items() if label is not None and majority.answers.get(b) is not None]
     print_header("Aggregator", "Beliefs", "Agree with the experts", "Called true")
-    for name, panel in panels.items():
+    for name, aggregation in aggregations.items():
         agree, true = (
-            sum(panel.answers[b] == truth[b] for b in scored),
-            mean(panel.answers[b] for b in scored),
+            sum(aggregation.answers[b] == truth[b] for b in scored),
+            mean(aggregation.answers[b] for b in scored),
         )
         print_row(name, len(scored), f"{agree} ({agree / len(scored):.1%})", f"{true:.1%}")
 

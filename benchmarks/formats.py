@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 from kgeval_spark.files.reading import PLAIN
-from kgeval_spark.graph.intake import open_graph, read_graph
+from kgeval_spark.graph.io.graph import open_graph, read_graph
 from kgeval_spark.runtime.base import Runtime
 from kgeval_spark.runtime.request import Request
 

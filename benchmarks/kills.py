@@ -13,8 +13,8 @@ from commands import fill_in
 from common import print_header, print_row
 
 import kgeval_spark as kg
-from kgeval_spark.audit.workspace import Workspace
 from kgeval_spark.cli.main import main as kgeval
+from kgeval_spark.runtime.workspace import Workspace
 from kgeval_spark.store.schemas import VIEWS
 from kgeval_spark.store.tables import LocalTables
 from kgeval_spark.synthetic.files import write_inputs

@@ -18,8 +18,8 @@ from scale import MILLION, graph
 from scipy import sparse
 
 from kgeval_spark import mine
-from kgeval_spark.rules.files import read_rules
-from kgeval_spark.rules.psl import parse_psl
+from kgeval_spark.rules.formats.psl import parse_psl
+from kgeval_spark.rules.formats.reading import read_rules
 
 
 def resident_bytes(process: int) -> int:

@@ -15,15 +15,15 @@ from stores import FOLDER, public
 
 import kgeval_spark as kg
 from kgeval_spark.audit.loop import Loop
-from kgeval_spark.audit.release import Release
-from kgeval_spark.audit.workspace import Workspace
-from kgeval_spark.estimation.ledger import Ledger
+from kgeval_spark.estimation.observations import Observations
 from kgeval_spark.estimation.settings import Settings
 from kgeval_spark.hashing import nodes_of
 from kgeval_spark.inference.block import Block
 from kgeval_spark.inference.runner import compile_kernels
 from kgeval_spark.inference.solver import PRIOR, Solver
-from kgeval_spark.rules.files import read_rules
+from kgeval_spark.release.release import Release
+from kgeval_spark.rules.formats.reading import read_rules
+from kgeval_spark.runtime.workspace import Workspace
 
 NELL = DATA / "nell"
 LABELS = 200
@@ -135,13 +135,13 @@ def choosing_seconds(count: int = 100) -> list[float]:
     nodes = nodes_of([kg.belief_id(*row[:3]) for row in rows], release.salt)
     truth = dict(zip(nodes.tolist(), (row[3] == "1" for row in rows), strict=True))
     engine = release.engine(pa.table({"node": nodes}))
-    loop, ledger, times = Loop(engine, Settings(strategy="greedy", margin=0), {}), Ledger(), []
+    loop, observed, times = Loop(engine, Settings(strategy="greedy", margin=0), {}), Observations(), []
     for _ in range(count + 1):
         start = time.perf_counter()
-        draws = loop.batch(ledger)
+        draws = loop.batch(observed)
         times.append(time.perf_counter() - start)
-        ledger.draws += draws
-        ledger.answers |= {draw.node: truth[draw.node] for draw in draws}
+        observed.draws += draws
+        observed.answers |= {draw.node: truth[draw.node] for draw in draws}
     return times[1:]
 
 

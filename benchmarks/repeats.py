@@ -12,7 +12,8 @@ from unittest.mock import patch
 from stores import Built
 
 import kgeval_spark as kg
-from kgeval_spark.estimation import assisted, model
+from kgeval_spark.estimation import model
+from kgeval_spark.estimation.strategies import assisted
 
 _SWITCHES = {"picks": (assisted, "PICK_BAR", math.inf), "scores": (model, "SCORE", (0, 1e-6))}
 """With no weight on the scores, nothing is picked either."""

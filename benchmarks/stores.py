@@ -10,7 +10,7 @@ from common import DATA, ROOT
 import kgeval_spark as kg
 from kgeval_spark.synthetic.files import write_inputs
 from kgeval_spark.synthetic.pages import paged
-from kgeval_spark.synthetic.sports import Graph, generate, swapped
+from kgeval_spark.synthetic.sports import LabelledGraph, generate, swapped
 
 FOLDER = ROOT / "build" / "stores"
 
@@ -39,32 +39,32 @@ def public(name: str, rules: bool = True, signals: bool = False) -> Built:
     )
 
 
-def _with_wrong_rules(graph: Graph) -> Graph:
+def _with_wrong_rules(graph: LabelledGraph) -> LabelledGraph:
     """Turn each rule's head around, so that support marks errors and conflict marks truth."""
     return replace(graph, rules=graph.rules.replace("-> ", "-> !").replace("!!", ""))
 
 
-def clumped(seed: int) -> Graph:
+def clumped(seed: int) -> LabelledGraph:
     """Every error is on one of a sixth of the subjects, and nothing shows which."""
     random, truth = Random(seed), {}
     for subject in range(1000):
         chance = 0.4 if random.random() < 1 / 6 else 1
         for i in range(random.randint(1, 9)):
             truth[f"s{subject}", f"p{random.randrange(6)}", f"o{subject}.{i}"] = random.random() < chance
-    return Graph(truth, dict.fromkeys(truth, 0.5), "")
+    return LabelledGraph(truth, dict.fromkeys(truth, 0.5), "")
 
 
-def false_subjects(count: int) -> Graph:
+def false_subjects(count: int) -> LabelledGraph:
     """Of 10,000 beliefs, those of a few large subjects are all false, and 1% of the others."""
     random, truth = Random(count), {}
     for i in range(10_000):
         large = i < 200 * count
         subject = f"large{i // 200}" if large else f"s{i}"
         truth[subject, f"p{random.randrange(5)}", f"o{i}"] = not large and i % 100 > 0
-    return Graph(truth, dict.fromkeys(truth, 0.5), "")
+    return LabelledGraph(truth, dict.fromkeys(truth, 0.5), "")
 
 
-def _with_inverted_signal(graph: Graph) -> Graph:
+def _with_inverted_signal(graph: LabelledGraph) -> LabelledGraph:
     return replace(graph, confidence={triple: -value for triple, value in graph.confidence.items()})
 
 

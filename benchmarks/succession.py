@@ -9,19 +9,19 @@ from stores import FOLDER, Built, built
 
 import kgeval_spark as kg
 from kgeval_spark.arrays import Floats, Ints, Mask
-from kgeval_spark.audit.local_engine import LocalEngine
 from kgeval_spark.audit.loop import Loop
-from kgeval_spark.audit.release import Release
-from kgeval_spark.audit.simulated_crowd import SimulatedCrowd
-from kgeval_spark.audit.simulation import finish, ledger_after, legacy_of
-from kgeval_spark.audit.workspace import Workspace
+from kgeval_spark.audit.simulation.crowd import SimulatedCrowd
+from kgeval_spark.audit.simulation.simulator import finish, observed_after, result_of
 from kgeval_spark.estimation import goal
-from kgeval_spark.estimation.carried import obstacle
-from kgeval_spark.estimation.heritage import Heritage, Legacy
-from kgeval_spark.estimation.ledger import Ledger
+from kgeval_spark.estimation.observations import Observations
 from kgeval_spark.estimation.rows import Rows
 from kgeval_spark.estimation.settings import Settings
+from kgeval_spark.estimation.successive.occasions import EarlierResult, Occasions
+from kgeval_spark.estimation.successive.strategy import obstacle
 from kgeval_spark.hashing import nodes_of
+from kgeval_spark.release.local_engine import LocalEngine
+from kgeval_spark.release.release import Release
+from kgeval_spark.runtime.workspace import Workspace
 from kgeval_spark.synthetic.files import write_inputs
 from kgeval_spark.synthetic.sports import generate
 
@@ -32,9 +32,9 @@ class Audited:
 
     members: Mask
     answered: Mask  # by now, in any release
-    ledger: Ledger
+    observed: Observations
     truth: Floats
-    legacy: Legacy
+    earlier_result: EarlierResult
     estimator: str
     verdict: str | None
     change: Floats | None = None
@@ -42,11 +42,11 @@ class Audited:
 
     @property
     def labels(self) -> int:
-        return len(self.ledger.asked)
+        return len(self.observed.asked)
 
     @property
     def figures(self) -> Floats:
-        return self.legacy.figures
+        return self.earlier_result.figures
 
 
 class Source(NamedTuple):
@@ -86,31 +86,33 @@ class World:
     ) -> Audited:
         """Carry the earlier audit on where the product would."""
         settings = Settings(**{"size": 10, "seed": int(self.random.integers(2**62)), **options})
-        engine, ledger, heritage = self._engine(members, by_subject=True), Ledger(), None
+        engine, observed, occasions = self._engine(members, by_subject=True), Observations(), None
         answered = earlier.answered if earlier else np.zeros(len(members), bool)
         if earlier:
             before = earlier.members
-            ledger = ledger_after(earlier.ledger, self.rows.node[members | before])
+            observed = observed_after(earlier.observed, self.rows.node[members | before])
             parts = self._engine(before & ~members), self._engine(members & ~before)
             kept = cache(lambda: self._engine(members & before))
-            heritage = Heritage(earlier.legacy, kept, *parts, np.arange(self._predicates))
-            if obstacle(engine, heritage, ledger, settings):
-                ledger, heritage = ledger_after(earlier.ledger, self.rows.node[members]), None
-        loop = Loop(engine, settings, {}, heritage=heritage)
-        whole = finish(loop, ledger, SimulatedCrowd(self._answers, worker_error, settings)).estimate
+            occasions = Occasions(earlier.earlier_result, kept, *parts, np.arange(self._predicates))
+            if obstacle(engine, occasions, observed, settings):
+                observed, occasions = observed_after(earlier.observed, self.rows.node[members]), None
+        loop = Loop(engine, settings, {}, occasions=occasions)
+        whole = finish(loop, observed, SimulatedCrowd(self._answers, worker_error, settings)).estimate
         strategy, truth, verdict, change = loop.strategy, self._truth(members), None, None
         if settings.objective == "gate":
-            conditions = goal.gate(settings, strategy.knowledge(ledger, whole))
+            conditions = goal.gate(settings, strategy.knowledge(observed, whole))
             verdict = goal.overall([goal.verdict_of(*condition) for condition in conditions])
-        if heritage:
-            change = np.array([(one.value, one.low, one.high) for one in strategy.intervals(ledger, True)]).T
+        if occasions:
+            change = np.array(
+                [(one.value, one.low, one.high) for one in strategy.intervals(observed, True)]
+            ).T
         return Audited(
             members,
-            answered | np.isin(self.rows.node, ledger.known()),
-            ledger,
+            answered | np.isin(self.rows.node, observed.known()),
+            observed,
             truth,
-            legacy_of(strategy, ledger),
-            strategy.estimator(ledger),
+            result_of(strategy, observed),
+            strategy.estimator(observed),
             verdict,
             change,
             truth - earlier.truth if earlier else None,

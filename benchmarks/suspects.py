@@ -11,13 +11,13 @@ from stores import Built, public
 
 import kgeval_spark as kg
 from kgeval_spark import suspects
-from kgeval_spark.audit.gold import Gold, preread_gold
-from kgeval_spark.audit.release import Release
+from kgeval_spark.audit.refresh import answer_from_gold
 from kgeval_spark.audit.scope import gold_scope
-from kgeval_spark.audit.steps import answer_from_gold
+from kgeval_spark.audit.simulation.gold import Gold, preread_gold
 from kgeval_spark.audit.stored import StoredAudit
-from kgeval_spark.audit.workspace import Workspace
 from kgeval_spark.hashing import nodes_of
+from kgeval_spark.release.release import Release
+from kgeval_spark.runtime.workspace import Workspace
 
 TOP = 100
 DATA_SETS = {

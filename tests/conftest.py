@@ -38,7 +38,7 @@ def pytest_generate_tests(metafunc):
 
 @pytest.fixture(autouse=True)
 def no_wait_for_copies(monkeypatch):
-    monkeypatch.setattr("kgeval_spark.audit.copying.QUIET_SECONDS", 0)
+    monkeypatch.setattr("kgeval_spark.commands.cycle.arrivals.QUIET_SECONDS", 0)
 
 
 @pytest.fixture(scope="session")

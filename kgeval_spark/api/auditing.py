@@ -8,8 +8,8 @@ from kgeval_spark.results.auditing import Batch, Preview, Simulation, Status
 from kgeval_spark.runtime.request import Request, Spark
 
 if TYPE_CHECKING:
-    from kgeval_spark.audit.inputs import Input
     from kgeval_spark.audit.scope import Conditions
+    from kgeval_spark.files.inputs import Input
 
 
 def next_batch(
@@ -36,19 +36,19 @@ def next_batch(
     `skipped` returns instead the rows that were unanswered when their batches closed, and `unsure` those
     that are unsure or tied.
     """
-    from kgeval_spark.audit.briefing import changed_briefing
-    from kgeval_spark.audit.emitting import emit_batch
-    from kgeval_spark.audit.release import Release
+    from kgeval_spark.audit.labelling.instructions import changed_instructions
+    from kgeval_spark.audit.labelling.sheets import emit_batch
+    from kgeval_spark.audit.outputs.dashboards import writing
+    from kgeval_spark.audit.refresh import settle_audits
     from kgeval_spark.audit.scope import given_scope
-    from kgeval_spark.audit.steps import settle_audits
     from kgeval_spark.audit.stored import StoredAudit
-    from kgeval_spark.audit.views import writing
+    from kgeval_spark.release.release import Release
 
     with writing(store, Request.of(spark, runtime, remote).using(scope)) as workspace:
         built = Release(workspace, release, engine)
         found = given_scope(built, scope, where or {})
-        briefing = changed_briefing(built, audit, templates, show, instructions)
-        batch = emit_batch(StoredAudit(built, audit, options, found, briefing), out, skipped, unsure)
+        told = changed_instructions(built, audit, templates, show, instructions)
+        batch = emit_batch(StoredAudit(built, audit, options, found, told), out, skipped, unsure)
         if built.name != workspace.store.build_of(None).release:
             settle_audits(built)  # new settings may move an estimate that later releases carry on
         return batch
@@ -74,12 +74,11 @@ def submit(
     `worker` gave the answers that name nobody. An `expert`'s override. A dry run stores nothing.
     Without `release`, each answer goes to the release that asked for it.
     """
-    from kgeval_spark.audit.inputs import answer_file
-    from kgeval_spark.audit.routing import last_with, submit_to_releases
-    from kgeval_spark.audit.standing import read_status
+    from kgeval_spark.audit.outputs.dashboards import writing
+    from kgeval_spark.audit.state import read_status
     from kgeval_spark.audit.stored import open_audit
-    from kgeval_spark.audit.views import writing
-    from kgeval_spark.audit.workspace import checked_name
+    from kgeval_spark.commands.submit import answer_file, last_with, submit_to_releases
+    from kgeval_spark.runtime.workspace import checked_name
 
     name = checked_name("worker", worker.strip()) if worker is not None else None
     with writing(store, Request.of(spark, runtime, remote), dry_run) as workspace:
@@ -105,10 +104,10 @@ def cancel(
     remote: str | None = None,
 ) -> Status:
     """Void the open batch. The answers that it has got are kept."""
-    from kgeval_spark.audit.standing import read_status
+    from kgeval_spark.audit.outputs.dashboards import writing
+    from kgeval_spark.audit.state import read_status
     from kgeval_spark.audit.stored import open_audit
-    from kgeval_spark.audit.undoing import cancel_batch
-    from kgeval_spark.audit.views import writing
+    from kgeval_spark.commands.undo import cancel_batch
 
     with writing(store, Request.of(spark, runtime, remote)) as workspace:
         cancel_batch(open_audit(workspace, release, audit, engine))
@@ -131,10 +130,10 @@ def retract(
     remote: str | None = None,
 ) -> Status:
     """Stop counting the answers that came in a file of this name, or from a worker. `undo` restores them."""
-    from kgeval_spark.audit.standing import read_status
+    from kgeval_spark.audit.outputs.dashboards import writing
+    from kgeval_spark.audit.state import read_status
     from kgeval_spark.audit.stored import open_audit
-    from kgeval_spark.audit.undoing import retract_votes
-    from kgeval_spark.audit.views import writing
+    from kgeval_spark.commands.undo import retract_votes
 
     with writing(store, Request.of(spark, runtime, remote), dry_run) as workspace:
         retract_votes(open_audit(workspace, release, audit, engine), file, worker, batch, undo)
@@ -151,8 +150,8 @@ def status(
     remote: str | None = None,
 ) -> Status:
     """Return where an audit stands."""
-    from kgeval_spark.audit.standing import read_status
-    from kgeval_spark.audit.workspace import Workspace
+    from kgeval_spark.audit.state import read_status
+    from kgeval_spark.runtime.workspace import Workspace
 
     with Workspace(store, Request.of(spark, runtime, remote)) as workspace:
         return read_status(workspace.store, release, audit)
@@ -179,9 +178,9 @@ def simulate(
 
     Checkers answer from `gold`, each vote wrong at `worker_error`, or give the real votes in `replay`.
     """
-    from kgeval_spark.audit.rehearsal import rehearse
-    from kgeval_spark.audit.release import Release
-    from kgeval_spark.audit.workspace import Workspace
+    from kgeval_spark.commands.simulate import rehearse
+    from kgeval_spark.release.release import Release
+    from kgeval_spark.runtime.workspace import Workspace
 
     with Workspace(store, Request.of(spark, runtime, remote).using(gold, scope)) as workspace:
         built = Release(workspace, release, "local" if engine == "auto" else engine)

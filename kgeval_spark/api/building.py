@@ -12,7 +12,7 @@ from kgeval_spark.rules.limits import BLOCK_SIZE, MAX_RULES, Limits
 from kgeval_spark.runtime.request import Request, Spark
 
 if TYPE_CHECKING:
-    from kgeval_spark.audit.inputs import Input
+    from kgeval_spark.files.inputs import Input
     from kgeval_spark.rules.model import Rule
 
 
@@ -49,12 +49,12 @@ def build(
     remote: str | None = None,
 ) -> BuildResult:
     """Read a graph, ground the rules over it and partition it. The same inputs again change nothing."""
-    from kgeval_spark.audit.building import build_release
-    from kgeval_spark.audit.recipe import Recipe, Uses
-    from kgeval_spark.audit.release import Release, check_engine
-    from kgeval_spark.audit.steps import carry_on, settle_audits
-    from kgeval_spark.audit.views import writing
+    from kgeval_spark.audit.outputs.dashboards import writing
+    from kgeval_spark.audit.refresh import carry_on, settle_audits
+    from kgeval_spark.building.spec import BuildSpec, Uses
+    from kgeval_spark.building.steps import build_release
     from kgeval_spark.files.reading import Reading, column_list, terms
+    from kgeval_spark.release.release import Release, check_engine
 
     check_engine(engine)
     limits = Limits(max_groundings_per_head, max_groundings_per_rule, max_block_size)
@@ -62,7 +62,7 @@ def build(
     naming = terms(name_predicate) or LABELS, name_language.strip().lower()
     tables = {"kg": kg, "signals": signals, "costs": costs, "names": names}
     keep = min_rule_confidence, min_rule_support, top_rules
-    recipe = Recipe(
+    spec = BuildSpec(
         {kind: table for kind, table in tables.items() if table is not None},
         _read_rules(rules, keep, ontology, type_predicate),
         limits,
@@ -72,13 +72,13 @@ def build(
 
     def on(request: Request) -> BuildResult:
         with writing(store, request) as workspace:
-            result = build_release(workspace, recipe, release)
+            result = build_release(workspace, spec, release)
             built = Release(workspace, result.release, engine)
             settle_audits(built)
             carry_on(built)
         return result
 
-    return Request.of(spark, runtime, remote).using(*recipe.tables.values()).attempt(on)
+    return Request.of(spark, runtime, remote).using(*spec.tables.values()).attempt(on)
 
 
 def dry_run(
@@ -103,16 +103,16 @@ def dry_run(
     remote: str | None = None,
 ) -> DryRun:
     """Estimate each rule's groundings and find its worst hub, without grounding or storing anything."""
-    from kgeval_spark.audit.previewing import preview
-    from kgeval_spark.audit.recipe import Recipe, Uses
+    from kgeval_spark.building.preview import preview
+    from kgeval_spark.building.spec import BuildSpec, Uses
     from kgeval_spark.files.reading import Reading
 
     limits = Limits(max_groundings_per_head, max_groundings_per_rule)
     reading = Reading.of(format, columns, include_predicate, exclude_predicate, set_aside_bad_rows)
     keep = min_rule_confidence, min_rule_support, top_rules
     read = _read_rules(rules, keep, ontology, type_predicate)
-    recipe = Recipe({"kg": kg}, read, limits, reading, Uses(mine=_mining(*keep) if mine else None))
-    return Request.of(spark, runtime, remote).using(kg).attempt(lambda request: preview(recipe, request))
+    spec = BuildSpec({"kg": kg}, read, limits, reading, Uses(mine=_mining(*keep) if mine else None))
+    return Request.of(spark, runtime, remote).using(kg).attempt(lambda request: preview(spec, request))
 
 
 def _read_rules(
@@ -121,9 +121,9 @@ def _read_rules(
     ontology: Location | Sequence[Location],
     type_predicate: str,
 ) -> list["Rule"]:
-    from kgeval_spark.rules.files import read_rules
-    from kgeval_spark.rules.mined import RuleFilter
-    from kgeval_spark.rules.ontologies import read_ontologies
+    from kgeval_spark.rules.formats.mined import RuleFilter
+    from kgeval_spark.rules.formats.reading import read_rules
+    from kgeval_spark.rules.ontology.reading import read_ontologies
 
     rules = read_rules(_listed(files), RuleFilter(*keep))
     return rules + read_ontologies(_listed(ontology), type_predicate, MAX_RULES - len(rules))

@@ -23,9 +23,9 @@ def explain(
 
     `belief` is a belief_id or a triple. At most `top` groundings and `top` labels are listed.
     """
-    from kgeval_spark.audit.explaining import check_top, explain_belief, id_of
+    from kgeval_spark.audit.diagnostics.explanation import check_top, explain_belief, id_of
     from kgeval_spark.audit.stored import open_audit
-    from kgeval_spark.audit.workspace import Workspace
+    from kgeval_spark.runtime.workspace import Workspace
 
     check_top(top)
     id_ = id_of(belief)
@@ -46,9 +46,9 @@ def suspects(
     remote: str | None = None,
 ) -> Suspects:
     """Return the beliefs most likely to be wrong. `unlabelled` leaves out those that people judged false."""
-    from kgeval_spark.audit.explaining import check_top, list_suspects
+    from kgeval_spark.audit.diagnostics.explanation import check_top, list_suspects
     from kgeval_spark.audit.stored import open_audit
-    from kgeval_spark.audit.workspace import Workspace
+    from kgeval_spark.runtime.workspace import Workspace
 
     check_top(top)
     with Workspace(store, Request.of(spark, runtime, remote)) as workspace:

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 
 from kgeval_spark.files.location import Location
 from kgeval_spark.results.mining import MinedRule, MiningResult
-from kgeval_spark.rules.learning import Learned, Lessons, MiningSettings
+from kgeval_spark.rules.learning import Learned, LearnedRules, MiningSettings
 from kgeval_spark.runtime.request import Request, Spark
 
 if TYPE_CHECKING:
-    from kgeval_spark.audit.inputs import Input
+    from kgeval_spark.files.inputs import Input
     from kgeval_spark.files.reading import Reading
 
 
@@ -36,9 +36,9 @@ def mine(
     remote: str | None = None,
 ) -> MiningResult:
     """Learn Horn rules and near-functional predicates from a graph. `out` is the file for them, if any."""
-    from kgeval_spark.crowd.reading import check_no_answers
+    from kgeval_spark.crowd.formats.reading import check_no_answers
     from kgeval_spark.files.reading import Reading
-    from kgeval_spark.rules.writing import rules_path, write_rules
+    from kgeval_spark.rules.formats.writing import rules_path, write_rules
 
     how = Reading.of(format, columns, include_predicate, exclude_predicate, set_aside_bad_rows)
     most = MiningSettings.top_rules if top_rules is None else top_rules
@@ -49,19 +49,21 @@ def mine(
     if out is not None:
         path = rules_path(out, [kg] if isinstance(kg, str | os.PathLike) else kg.inputFiles())
         check_no_answers(path)
-    beliefs, lessons = (
+    beliefs, learned_rules = (
         Request.of(spark, runtime, remote).using(kg).attempt(partial(_learn, kg, how, settings))
     )
     if path:
-        write_rules(path, lessons.rules)
-    mined = [_described(one) for one in lessons.rules]
-    return MiningResult(beliefs, len(mined), lessons.skipped, lessons.past_top, mined)
+        write_rules(path, learned_rules.rules)
+    mined = [_described(one) for one in learned_rules.rules]
+    return MiningResult(beliefs, len(mined), learned_rules.skipped, learned_rules.past_top, mined)
 
 
-def _learn(kg: "Input", how: "Reading", settings: MiningSettings, request: Request) -> tuple[int, Lessons]:
-    from kgeval_spark.audit.inputs import preread
+def _learn(
+    kg: "Input", how: "Reading", settings: MiningSettings, request: Request
+) -> tuple[int, LearnedRules]:
     from kgeval_spark.files.columns import TRIPLE
-    from kgeval_spark.graph.intake import open_graph, read_graph
+    from kgeval_spark.files.inputs import preread
+    from kgeval_spark.graph.io.graph import open_graph, read_graph
     from kgeval_spark.graph.mining.search import learn
 
     read = preread(kg, [TRIPLE], how)

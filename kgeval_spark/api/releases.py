@@ -16,8 +16,8 @@ def compare(
     remote: str | None = None,
 ) -> Comparison:
     """Return the change in accuracy from one release to another, overall and by predicate."""
-    from kgeval_spark.audit.comparing import compare_releases
-    from kgeval_spark.audit.workspace import Workspace
+    from kgeval_spark.audit.outputs.comparison import compare_releases
+    from kgeval_spark.runtime.workspace import Workspace
 
     with Workspace(store, Request.of(spark, runtime, remote)) as workspace:
         return compare_releases(workspace, earlier, later, audit)
@@ -40,8 +40,8 @@ def check(
 
     A drop is measured `against` the last audited release by default.
     """
-    from kgeval_spark.audit.gate import check_release
-    from kgeval_spark.audit.workspace import Workspace
+    from kgeval_spark.commands.check import check_release
+    from kgeval_spark.runtime.workspace import Workspace
 
     with Workspace(store, Request.of(spark, runtime, remote)) as workspace:
         limits = {"min_accuracy": min_accuracy, "max_drop": max_drop}
@@ -59,13 +59,13 @@ def report(
     remote: str | None = None,
 ) -> Report:
     """Write one offline HTML file on a release and those before it."""
-    from kgeval_spark.audit.dossier import dossier_of
-    from kgeval_spark.audit.workspace import Workspace
     from kgeval_spark.reporting.audit import write_report
+    from kgeval_spark.reporting.audit_data import report_data
+    from kgeval_spark.runtime.workspace import Workspace
 
     with Workspace(store, Request.of(spark, runtime, remote)) as workspace:
-        dossier = dossier_of(workspace, release, audit)
-    return Report(str(write_report(dossier, out)), dossier.now.release, audit)
+        data = report_data(workspace, release, audit)
+    return Report(str(write_report(data, out)), data.now.release, audit)
 
 
 def compact(
@@ -81,8 +81,8 @@ def compact(
 
     Replaced files are deleted by the first call after `retain_hours`, as readers may still have them open.
     """
-    from kgeval_spark.audit.compacting import compact_store
-    from kgeval_spark.audit.views import writing
+    from kgeval_spark.audit.outputs.dashboards import writing
+    from kgeval_spark.commands.compact import compact_store
 
     with writing(store, Request.of(spark, runtime, remote)) as workspace:
         return compact_store(workspace.store, keep_releases, retain_hours)

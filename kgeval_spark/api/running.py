@@ -12,8 +12,8 @@ from kgeval_spark.results.auditing import Demo, RunResult
 from kgeval_spark.runtime.request import Request, Spark
 
 if TYPE_CHECKING:
-    from kgeval_spark.audit.inputs import Input
     from kgeval_spark.audit.scope import Conditions
+    from kgeval_spark.files.inputs import Input
 
 
 def run(
@@ -35,15 +35,15 @@ def run(
 
     `options` are those of `build` and of an audit.
     """
-    from kgeval_spark.audit.gold import Gold, preread_gold
-    from kgeval_spark.audit.inputs import source_of
     from kgeval_spark.audit.options import checked
-    from kgeval_spark.audit.release import Release
+    from kgeval_spark.audit.outputs.dashboards import writing
+    from kgeval_spark.audit.refresh import answer_from_gold
     from kgeval_spark.audit.scope import gold_scope
-    from kgeval_spark.audit.standing import read_status
-    from kgeval_spark.audit.steps import answer_from_gold
+    from kgeval_spark.audit.simulation.gold import Gold, preread_gold
+    from kgeval_spark.audit.state import read_status
     from kgeval_spark.audit.stored import StoredAudit
-    from kgeval_spark.audit.views import writing
+    from kgeval_spark.files.inputs import source_of
+    from kgeval_spark.release.release import Release
 
     building = {name: options.pop(name) for name in signature(build).parameters if name in options}
     checked(options)

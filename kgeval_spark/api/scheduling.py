@@ -27,8 +27,8 @@ from kgeval_spark.results.releases import Cycle, SetAside
 from kgeval_spark.runtime.request import Request, Spark
 
 if TYPE_CHECKING:
-    from kgeval_spark.audit.inbox import Inbox
-    from kgeval_spark.audit.inputs import Input
+    from kgeval_spark.commands.cycle.inbox import Inbox
+    from kgeval_spark.files.inputs import Input
 
 _BATCH_FORMATS = ("html", "csv", "xlsx", "json")
 
@@ -54,10 +54,10 @@ def cycle(
     `{release}` in the graph's path stands for each release's name. `options` are those of `build` and
     `next_batch`. If a release cannot be built, the rest is done and then its error is raised.
     """
-    from kgeval_spark.audit.compacting import check_keep
-    from kgeval_spark.audit.inbox import Inbox, local_folder
     from kgeval_spark.audit.options import checked
-    from kgeval_spark.crowd.batches import file_safe
+    from kgeval_spark.commands.compact import check_keep
+    from kgeval_spark.commands.cycle.inbox import Inbox, local_folder
+    from kgeval_spark.crowd.formats.batches import file_safe
 
     spark = Request.of(spark, runtime, remote)
     shared: dict[str, Any] = {"engine": engine, "spark": spark}
@@ -116,8 +116,8 @@ def cycle(
 
 
 def _verdict(store: Location, batch: Batch, shared: dict[str, Any]) -> str | None:
-    from kgeval_spark.audit.standing import settings_of
-    from kgeval_spark.audit.workspace import Workspace
+    from kgeval_spark.audit.state import settings_of
+    from kgeval_spark.runtime.workspace import Workspace
 
     with Workspace(store, shared["spark"]) as workspace:
         if settings_of(workspace.store, batch.release, batch.audit).get("objective") != "gate":
@@ -135,15 +135,15 @@ def _written(batch: Batch, store: Location, out: Location, shared: dict[str, Any
 
 
 def _waiting_before(store: Location, release: str, audit: str, spark: Request) -> list[str]:
-    from kgeval_spark.audit.standing import waiting_before
-    from kgeval_spark.audit.workspace import Workspace
+    from kgeval_spark.audit.state import waiting_before
+    from kgeval_spark.runtime.workspace import Workspace
 
     with Workspace(store, spark) as workspace:
         return waiting_before(workspace.store, release, audit)
 
 
 def _built(store: Location, spark: Request) -> list[str]:
-    from kgeval_spark.audit.workspace import Workspace
+    from kgeval_spark.runtime.workspace import Workspace
 
     with Workspace(store, spark) as workspace:
         return list(workspace.store.builds())
@@ -153,8 +153,8 @@ def _take_in(
     box: "Inbox", store: Location, audit: str, shared: dict[str, Any]
 ) -> tuple[list[str], list[SetAside]]:
     """A file moves only once its answers are stored, and submitting it again changes nothing."""
-    from kgeval_spark.audit.standing import MAIN_AUDIT, audits_of
-    from kgeval_spark.audit.workspace import Workspace
+    from kgeval_spark.audit.state import MAIN_AUDIT, audits_of
+    from kgeval_spark.runtime.workspace import Workspace
 
     with Workspace(store, shared["spark"]) as workspace:
         started = audit in audits_of(workspace.store, workspace.store.build_of(None).release)
@@ -173,8 +173,8 @@ def _take_in(
 def _build_new(
     kg: "Input", store: Location, box: "Inbox", release: str | None, options: dict[str, Any]
 ) -> Iterator[str]:
-    from kgeval_spark.audit.copying import finished
-    from kgeval_spark.audit.exports import PLACEHOLDER
+    from kgeval_spark.commands.cycle.arrivals import finished
+    from kgeval_spark.commands.cycle.exports import PLACEHOLDER
 
     if isinstance(kg, str | os.PathLike):
         if PLACEHOLDER in os.fspath(kg):
@@ -193,9 +193,9 @@ def _build_new(
 
 def _build_exports(pattern: str, store: Location, box: "Inbox", options: dict[str, Any]) -> Iterator[str]:
     """A broken release holds up none after it. One that is being copied does, to keep their order."""
-    from kgeval_spark.audit.copying import finished, stamp_of
-    from kgeval_spark.audit.exports import exports_in, overtaken
-    from kgeval_spark.audit.workspace import Workspace
+    from kgeval_spark.commands.cycle.arrivals import finished, stamp_of
+    from kgeval_spark.commands.cycle.exports import exports_in, overtaken
+    from kgeval_spark.runtime.workspace import Workspace
 
     now, exports, read = time.time(), exports_in(pattern), box.noted("built")
     with Workspace(store, options["spark"]) as workspace:

@@ -18,12 +18,12 @@ from kgeval_spark.files.location import Location
 from kgeval_spark.progress import log
 from kgeval_spark.results.scoring import Scores
 from kgeval_spark.runtime.request import Request, Spark
-from kgeval_spark.scoring.settings import CLASS_SWEEP, CLASS_TAU, TERM_SWEEP, TERM_TAU, Settings, Share
+from kgeval_spark.scoring.options import CLASS_SWEEP, CLASS_TAU, TERM_SWEEP, TERM_TAU, ScoringOptions, Share
 
 if TYPE_CHECKING:
     from kgeval_spark.files.reading import GivenColumns
     from kgeval_spark.graph.matching import Executors
-    from kgeval_spark.scoring.spreading import Spread
+    from kgeval_spark.scoring.parallel import Spread
     from kgeval_spark.scoring.tuning import Matching
 
 
@@ -47,10 +47,10 @@ def score_terms(
     remote: str | None = None,
 ) -> Scores:
     """Score terms. One matches its nearest gold term if their distance is below `tau`."""
+    from kgeval_spark.scoring.io.terms import read_terms
     from kgeval_spark.scoring.items import match_items
-    from kgeval_spark.scoring.read_terms import read_terms
 
-    settings = Settings.of(tau, sweep, confidence, seed)
+    settings = ScoringOptions.of(tau, sweep, confidence, seed)
     with _Job(output, gold, matches, report, store, release, spark, runtime, remote) as job:
         outputs, terms = job.read_lists(read_terms, columns, gold_columns, language)
         items = {name: [(term,) for term in some] for name, some in outputs.items()}
@@ -82,9 +82,9 @@ def score_classes(
     """Score classes. In a list, each is a set of labels, or a dictionary of `id`, `labels` and `parents`."""
     from kgeval_spark.scoring.classes import match_classes
     from kgeval_spark.scoring.hierarchy import Hierarchy
-    from kgeval_spark.scoring.read_classes import read_classes
+    from kgeval_spark.scoring.io.classes import read_classes
 
-    settings = Settings.of(tau, sweep, confidence, seed)
+    settings = ScoringOptions.of(tau, sweep, confidence, seed)
     if isinstance(output, Mapping) and any(map(_is_flat, output.values())):
         raise KgevalError(
             "A dictionary holds several outputs by name, each a list of sets of labels. "
@@ -135,7 +135,7 @@ def score_triples(
     from kgeval_spark.scoring.items import match_items
     from kgeval_spark.scoring.triples import Graphs
 
-    settings = Settings.of(tau, sweep, confidence, seed)
+    settings = ScoringOptions.of(tau, sweep, confidence, seed)
     choice = include_predicate, exclude_predicate, set_aside_bad_rows
     how, gold_how = Reading.of(format, columns, *choice), Reading.of(gold_format, gold_columns, *choice)
     with _Job(output, gold, matches, report, store, release, spark, runtime, remote) as job:
@@ -158,7 +158,14 @@ def score_triples(
             spoken = sum(value is not None for _, value in signals)
             log.info("%s has a signal for %s of %s beliefs.", out, f"{spoken:,}", f"{len(signals):,}")
         read = {"columns": columns, "gold_columns": gold_columns, "local_names": local_names}
-        return job.finish("triples", matchings, settings, **read, include=how.include, exclude=how.exclude)
+        return job.finish(
+            "triples",
+            matchings,
+            settings,
+            **read,
+            include=how.include_predicate,
+            exclude=how.exclude_predicate,
+        )
 
 
 def _is_flat(given: object) -> bool:
@@ -181,9 +188,9 @@ class _Job:
         remote: str | None,
     ) -> None:
         from kgeval_spark.reporting.score_files import PAGE_ENDINGS, TABLE_ENDINGS
-        from kgeval_spark.scoring.grid import is_spark_frame
-        from kgeval_spark.scoring.naming import named_outputs, source_of
-        from kgeval_spark.scoring.sources import is_file_name
+        from kgeval_spark.scoring.io.grid import is_spark_frame
+        from kgeval_spark.scoring.io.naming import named_outputs, source_of
+        from kgeval_spark.scoring.io.sources import is_file_name
 
         self.outputs, self._gold = named_outputs(output), gold
         self._on_executors = spark is not None or runtime != "auto" or remote is not None
@@ -220,15 +227,15 @@ class _Job:
 
     @property
     def spread(self) -> "Spread":
-        from kgeval_spark.scoring.spreading import on_threads
+        from kgeval_spark.scoring.parallel import on_threads
 
         return self._executors.spread if self._on_executors else on_threads
 
     def read_lists(
         self, read: Any, columns: "GivenColumns", gold_columns: "GivenColumns", language: str | None
     ) -> tuple[dict[str, Any], Any]:
-        from kgeval_spark.scoring.grid import Naming
-        from kgeval_spark.scoring.sources import local_copy
+        from kgeval_spark.scoring.io.grid import Naming
+        from kgeval_spark.scoring.io.sources import local_copy
 
         def one(source: str, given: Any, naming: Naming) -> Any:
             with local_copy(given, self._executors.fetch if self._on_executors else None) as local:
@@ -241,7 +248,7 @@ class _Job:
         return outputs, gold
 
     def read_graph(self, source: str, given: Any, how: Any) -> Any:
-        from kgeval_spark.scoring.read_triples import read_triples
+        from kgeval_spark.scoring.io.triples import read_triples
 
         return read_triples(source, given, how, lambda *read: self._executors.collect(*read))
 
@@ -253,10 +260,10 @@ class _Job:
                 log.warning("%s is empty, so it scores 0.", self.sources[name])
 
     def finish(
-        self, kind: str, matchings: Mapping[str, "Matching"], settings: Settings, **read: Any
+        self, kind: str, matchings: Mapping[str, "Matching"], settings: ScoringOptions, **read: Any
     ) -> Scores:
         from kgeval_spark.reporting.score_files import write_matches, write_page
-        from kgeval_spark.scoring.naming import address_of, name_of
+        from kgeval_spark.scoring.io.naming import address_of, name_of
         from kgeval_spark.scoring.ranking import ranked
 
         scores = replace(
@@ -269,8 +276,8 @@ class _Job:
 
             write_page(self._report, score_page(scores, self._warnings))
         if self._store is not None:
-            from kgeval_spark.audit.workspace import Workspace
             from kgeval_spark.reporting.score_rows import record
+            from kgeval_spark.runtime.workspace import Workspace
 
             addresses = {name: address_of(one) for name, one in self.outputs.items()}
             with Workspace(self._store, self._request) as workspace:  # anew, as an audit may have gone on
@@ -290,7 +297,7 @@ class _Job:
         return Executors(self._request)
 
     def _release_in(self, store: Location) -> str:
-        from kgeval_spark.audit.workspace import Workspace, checked_name
+        from kgeval_spark.runtime.workspace import Workspace, checked_name
 
         with Workspace(store, self._request) as workspace:
             newest = ["default", *workspace.store.builds()][-1]

@@ -24,13 +24,13 @@ def doctor(
     store: Location | None = None, *, spark: Spark = None, runtime: str = "auto", remote: str | None = None
 ) -> Diagnosis:
     """Check the runtime that a command would use, its executors' packages and the store's location."""
-    from kgeval_spark.cluster.doctor import diagnose
+    from kgeval_spark.commands.cluster.doctor import diagnose
 
     return diagnose(store, Request.of(spark, runtime, remote).using(store))
 
 
 def package(out: Location, *, spark: Spark = None) -> Bundle:
     """Put this code, its Python packages and its jars in one folder, ready for spark-submit."""
-    from kgeval_spark.cluster.bundle import make_bundle
+    from kgeval_spark.commands.cluster.bundle import make_bundle
 
     return make_bundle(out, Request.of(spark, "spark"))

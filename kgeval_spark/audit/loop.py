@@ -5,27 +5,27 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from kgeval_spark.errors import KgevalError
-from kgeval_spark.estimation.assisted import Assisted
-from kgeval_spark.estimation.by_predicate import AssistedByPredicate
-from kgeval_spark.estimation.carried import Carried
 from kgeval_spark.estimation.costs import budget_left, dearest, usual
+from kgeval_spark.estimation.design.redundancy import for_these_checkers, least_votes, usual_votes, with_votes
 from kgeval_spark.estimation.engine import Engine
-from kgeval_spark.estimation.estimator import Estimate
-from kgeval_spark.estimation.greedy import Greedy
-from kgeval_spark.estimation.heritage import Heritage
-from kgeval_spark.estimation.ledger import Draw, Ledger
+from kgeval_spark.estimation.estimators.des_raj import Estimate
 from kgeval_spark.estimation.memo import Memo
-from kgeval_spark.estimation.paper_baselines import (
+from kgeval_spark.estimation.observations import Draw, Observations
+from kgeval_spark.estimation.scores import Inference, Solved
+from kgeval_spark.estimation.settings import MAX_BATCH, Settings
+from kgeval_spark.estimation.strategies.assisted import Assisted
+from kgeval_spark.estimation.strategies.base import Strategy
+from kgeval_spark.estimation.strategies.by_predicate import AssistedByPredicate
+from kgeval_spark.estimation.strategies.greedy import Greedy
+from kgeval_spark.estimation.strategies.paper_baselines import (
     Cascade,
     MaxDegree,
     MaxDegreeWithInference,
     RandomWithInference,
 )
-from kgeval_spark.estimation.sampling_baselines import SimpleRandom, TwoStageClusters
-from kgeval_spark.estimation.scores import Inference, Solved
-from kgeval_spark.estimation.settings import MAX_BATCH, Settings
-from kgeval_spark.estimation.staffing import for_these_checkers, least_votes, staffed, usual_votes
-from kgeval_spark.estimation.strategy import Strategy
+from kgeval_spark.estimation.strategies.sampling_baselines import SimpleRandom, TwoStageClusters
+from kgeval_spark.estimation.successive.occasions import Occasions
+from kgeval_spark.estimation.successive.strategy import Successive
 
 STRATEGIES: dict[str, type[Strategy]] = {
     "assisted": Assisted,
@@ -42,7 +42,7 @@ _UNITS = {"entity": "seconds", "flat": "labels", "given": "the cost file's units
 
 
 @dataclass(frozen=True)
-class Standing:
+class Assessment:
     estimate: Estimate
     done_reason: str | None
     second_looks: Sequence[Draw] = ()  # that are due
@@ -55,52 +55,52 @@ class Loop:
         settings: Settings,
         solved: Solved,
         memo: Memo | None = None,
-        heritage: Heritage | None = None,
+        occasions: Occasions | None = None,
     ) -> None:
         self._settings = settings
         kind = STRATEGIES[settings.strategy]
         if kind is Assisted and settings.objective == "predicates":
             kind = AssistedByPredicate
         given = engine, Inference(engine, solved, memo or Memo()), settings
-        self.strategy: Strategy = Carried(*given, heritage) if heritage else kind(*given)
+        self.strategy: Strategy = Successive(*given, occasions) if occasions else kind(*given)
 
-    def standing(self, ledger: Ledger) -> Standing:
-        settings, strategy, left = self._settings, self.strategy, budget_left(ledger, self._settings)
-        estimate = strategy.estimate(ledger)
+    def assess(self, observed: Observations) -> Assessment:
+        settings, strategy, left = self._settings, self.strategy, budget_left(observed, self._settings)
+        estimate = strategy.estimate(observed)
         # What a second look leaves of its reserve would pay for a trickle of tiny batches.
         crumbs = settings.has_second_look and left < _CRUMBS * (settings.budget or 0) / (settings.price or 1)
-        reason = strategy.stop(ledger, estimate, 0 if crumbs else left / least_votes(settings))
-        if reason == "budget" and not (ledger.batches or ledger.extra):
+        reason = strategy.stop(observed, estimate, 0 if crumbs else left / least_votes(settings))
+        if reason == "budget" and not (observed.batches or observed.extra):
             unit = "the units of --price" if settings.price else _UNITS[settings.cost]
             raise KgevalError(f"--budget {settings.budget:g} pays for no label. It is in {unit}.")
-        reason = reason or (None if self._labels_left(ledger) > 0 else "max_labels")
-        if looks := strategy.second_looks(ledger, left, more_to_draw=not reason):
-            return Standing(estimate, None, looks)
-        return Standing(estimate, reason)
+        reason = reason or (None if self._labels_left(observed) > 0 else "max_labels")
+        if looks := strategy.second_looks(observed, left, more_to_draw=not reason):
+            return Assessment(estimate, None, looks)
+        return Assessment(estimate, reason)
 
-    def batch(self, ledger: Ledger, standing: Standing | None = None) -> list[Draw]:
+    def batch(self, observed: Observations, assessment: Assessment | None = None) -> list[Draw]:
         """Choose the next batch of an audit that is not done."""
-        if looks := (standing or self.standing(ledger)).second_looks:
+        if looks := (assessment or self.assess(observed)).second_looks:
             return list(looks)
-        most = int(min(self._labels_left(ledger), MAX_BATCH))
-        settings, left = for_these_checkers(self._settings, ledger), budget_left(ledger, self._settings)
+        most = int(min(self._labels_left(observed), MAX_BATCH))
+        settings, left = for_these_checkers(self._settings, observed), budget_left(observed, self._settings)
         # A strategy plans for one vote on each belief, so it is told of that part of the budget.
         last = min(left / least_votes(settings), dearest(self.strategy.engine.summary, settings.cost))
-        draws = self.strategy.batch(ledger, most, max(left / usual_votes(settings), last))
-        return staffed(draws, ledger.asked, settings, left)
+        draws = self.strategy.batch(observed, most, max(left / usual_votes(settings), last))
+        return with_votes(draws, observed.asked, settings, left)
 
-    def forecast(self, ledger: Ledger, standing: Standing) -> tuple[int | None, float | None]:
+    def forecast(self, observed: Observations, assessment: Assessment) -> tuple[int | None, float | None]:
         """Return the labels and hours still needed, within the limits that were set."""
-        needed = 0 if standing.done_reason else self.strategy.labels_needed(ledger, standing.estimate)
+        needed = 0 if assessment.done_reason else self.strategy.labels_needed(observed, assessment.estimate)
         if needed is None:
             return None, None
-        asked, summary, cost = ledger.asked, self.strategy.engine.summary, self._settings.cost
-        votes = self._settings.votes + for_these_checkers(self._settings, ledger).overlap_share
-        affordable = budget_left(ledger, self._settings) / (votes * usual(summary, cost, asked))
-        needed = int(max(min(needed, self._labels_left(ledger), affordable), 0))
+        asked, summary, cost = observed.asked, self.strategy.engine.summary, self._settings.cost
+        votes = self._settings.votes + for_these_checkers(self._settings, observed).overlap_share
+        affordable = budget_left(observed, self._settings) / (votes * usual(summary, cost, asked))
+        needed = int(max(min(needed, self._labels_left(observed), affordable), 0))
         pace = usual(summary, "entity", asked) if asked or cost == "entity" else dearest(summary, "entity")
-        looks = sum(draw.votes for draw in standing.second_looks)
+        looks = sum(draw.votes for draw in assessment.second_looks)
         return needed + looks, (needed * votes * pace + looks * dearest(summary, "entity")) / 3600
 
-    def _labels_left(self, ledger: Ledger) -> float:
-        return (self._settings.max_labels or math.inf) - len(ledger.asked)
+    def _labels_left(self, observed: Observations) -> float:
+        return (self._settings.max_labels or math.inf) - len(observed.asked)

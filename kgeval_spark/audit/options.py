@@ -65,11 +65,11 @@ def merged(stored: Mapping[str, Any], options: Mapping[str, Any], started: bool,
         raise KgevalError(
             f"The strategy {settings.strategy} has no interval, which a gate or a second look needs."
         )
-    _check_staffing(settings)
+    _check_votes(settings)
     return settings
 
 
-def _check_staffing(settings: Settings) -> None:
+def _check_votes(settings: Settings) -> None:
     paper = settings.allocation == "paper"
     most, workers = settings.votes + bool(settings.overlap), len(settings.workers)
     faults = {

@@ -10,15 +10,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from kgeval_spark.arrays import Ints
-from kgeval_spark.audit.inputs import Input, preread
 from kgeval_spark.audit.options import UNSET
-from kgeval_spark.audit.release import Nodes, Release, count_of, joined, on_driver
-from kgeval_spark.audit.standing import Progress, audits_of, previous_of, step_of
+from kgeval_spark.audit.state import Progress, audits_of, previous_of, step_of
 from kgeval_spark.errors import KgevalError
 from kgeval_spark.files.columns import TRIPLE, column_name
+from kgeval_spark.files.inputs import Input, preread
 from kgeval_spark.files.table import NAMES_A_BELIEF, SmallTable, as_text, report_strays
 from kgeval_spark.hashing import nodes_of
 from kgeval_spark.identity import digest_of, encode_term
+from kgeval_spark.release.release import Nodes, Release, count_of, joined, on_driver
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
@@ -167,8 +167,8 @@ def _listed(release: Release, given: Input) -> Nodes:
             list(nodes_in_graph(release, read.source, [row.belief() for row in read.rows]).values())
         )
 
-    from kgeval_spark.graph.annotations import read_listed
-    from kgeval_spark.graph.sources import read_table
+    from kgeval_spark.graph.io.annotations import read_listed
+    from kgeval_spark.graph.io.sources import read_table
 
     table = read_table(release.workspace.spark, read, NAMES_A_BELIEF)
     return read_listed(table, release.frame("features"), release.salt)

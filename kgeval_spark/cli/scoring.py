@@ -119,7 +119,7 @@ def triples(
 
 
 def _score(function: Callable[..., Scores], flags: dict[str, Any]) -> None:
-    from kgeval_spark.scoring.naming import named_files
+    from kgeval_spark.scoring.io.naming import named_files
 
     def scored(output: list[str], on_spark: bool, spark: Any, **others: Any) -> Scores:
         settings = spark or {}

@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
 from itertools import groupby
 
-from kgeval_spark.crowd.answers import AnswerFile
-from kgeval_spark.crowd.votes import ANONYMOUS, Vote, standing_votes
+from kgeval_spark.crowd.formats.answers import AnswerFile
+from kgeval_spark.crowd.votes import ANONYMOUS, Vote, latest_votes
 
 _Key = tuple[str, str]
 """A belief and a worker."""
@@ -19,7 +19,7 @@ def repeated_votes(
     with_times, without_times = file.digests
     if with_times in digests:
         return set(file.votes)
-    said = standing_votes((file.whole or file).votes)
+    said = latest_votes((file.whole or file).votes)
     if without_times in digests or _is_older_version(file, recorded, counted):
         repeated = set(file.votes)
     else:
@@ -42,12 +42,12 @@ def repeated_votes(
 
 def _is_older_version(file: AnswerFile, recorded: Sequence[Vote], counted: Sequence[Vote]) -> bool:
     """It has no vote that the store lacks, and is more than a list of answers to change back."""
-    said = standing_votes(file.votes)
+    said = latest_votes(file.votes)
 
     def among(votes: Collection[Vote]) -> set[Vote]:
         return {new for old in votes if (new := said.get((old.belief_id, old.worker))) and _agrees(new, old)}
 
-    return among(recorded) == set(file.votes) and bool(among(standing_votes(counted).values()))
+    return among(recorded) == set(file.votes) and bool(among(latest_votes(counted).values()))
 
 
 def _in_earlier_files(said: dict[_Key, Vote], recorded: Sequence[Vote]) -> Iterator[Vote]:

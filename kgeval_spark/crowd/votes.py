@@ -24,6 +24,6 @@ class Vote:
     attempt_id: str | None = None  # of the step that recorded it
 
 
-def standing_votes(votes: Iterable[Vote]) -> dict[tuple[str, str], Vote]:
+def latest_votes(votes: Iterable[Vote]) -> dict[tuple[str, str], Vote]:
     """Return each worker's last vote on each belief, from votes in the order they came."""
     return {(vote.belief_id, vote.worker): vote for vote in votes}

@@ -4,7 +4,7 @@ import math
 from bisect import bisect
 from collections.abc import Sequence
 
-from kgeval_spark.estimation.ledger import Draw, Ledger
+from kgeval_spark.estimation.observations import Draw, Observations
 from kgeval_spark.estimation.rows import Summary
 from kgeval_spark.estimation.settings import Cost, Settings
 
@@ -25,27 +25,27 @@ def spent(draws: Sequence[Draw], cost: Cost) -> float:
     return sum(draw.votes * (draw.cost if cost == "given" else 1) for draw in draws)
 
 
-def spent_in_all(ledger: Ledger, cost: Cost, expert_price: float = 1) -> float:
+def spent_in_all(observed: Observations, cost: Cost, expert_price: float = 1) -> float:
     """An extra vote is by someone who is new to the subject."""
-    extra = (vote_cost(draw, cost, expert_price) for draw in (*ledger.extra, *ledger.second_looks))
-    return spent(ledger.asked, cost) + sum(extra)
+    extra = (vote_cost(draw, cost, expert_price) for draw in (*observed.extra, *observed.second_looks))
+    return spent(observed.asked, cost) + sum(extra)
 
 
 def vote_cost(extra: Draw, cost: Cost, expert_price: float) -> float:
     return spent([extra], cost) * (expert_price if extra.role == "second_look" else 1)
 
 
-def money_spent(ledger: Ledger, settings: Settings) -> float:
+def money_spent(observed: Observations, settings: Settings) -> float:
     """In the budget's units."""
-    return round(spent_in_all(ledger, settings.cost, settings.expert_price) * (settings.price or 1.0), 9)
+    return round(spent_in_all(observed, settings.cost, settings.expert_price) * (settings.price or 1.0), 9)
 
 
-def budget_left(ledger: Ledger, settings: Settings) -> float:
+def budget_left(observed: Observations, settings: Settings) -> float:
     """In the cost's units."""
     if settings.budget is None:
         return math.inf
     return settings.budget / (settings.price or 1) - spent_in_all(
-        ledger, settings.cost, settings.expert_price
+        observed, settings.cost, settings.expert_price
     )
 
 

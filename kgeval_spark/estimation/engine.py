@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar
 
 from kgeval_spark.arrays import Ints
 from kgeval_spark.errors import KgevalError
+from kgeval_spark.estimation.design.weighting import Survey, Weighting
 from kgeval_spark.estimation.rows import Rows, Summary
-from kgeval_spark.estimation.weighting import Survey, Weighting
 
 if TYPE_CHECKING:
     from kgeval_spark.inference.runner import Runner

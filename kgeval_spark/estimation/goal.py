@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 from typing import Literal
 
-from kgeval_spark.estimation.intervals import Interval
-from kgeval_spark.estimation.sequential import accuracy_bounds, change_bounds
+from kgeval_spark.estimation.estimators.intervals import Interval
+from kgeval_spark.estimation.estimators.sequential import accuracy_bounds, change_bounds
 from kgeval_spark.estimation.settings import Settings
 
 Verdict = Literal["pass", "fail", "undecided"]
@@ -16,7 +16,7 @@ _GATE_WIDENING = 1.6
 
 
 @dataclass(frozen=True)
-class Knowledge:
+class Precision:
     """What the closed batches show, or what more of them would."""
 
     accuracy: Interval
@@ -37,7 +37,7 @@ def overall(verdicts: list[Verdict]) -> Verdict:
     return "fail" if "fail" in verdicts else "undecided" if "undecided" in verdicts else "pass"
 
 
-def gate(settings: Settings, known: Knowledge) -> list[tuple[Interval | None, float]]:
+def gate(settings: Settings, known: Precision) -> list[tuple[Interval | None, float]]:
     """Return the bounds and the bar of each of the gate's conditions."""
     conditions: list[tuple[Interval | None, float]] = []
     if settings.min_accuracy is not None:
@@ -49,7 +49,7 @@ def gate(settings: Settings, known: Knowledge) -> list[tuple[Interval | None, fl
     return conditions
 
 
-def reached(settings: Settings, known: Knowledge) -> Reason | None:
+def reached(settings: Settings, known: Precision) -> Reason | None:
     """Return why no more labels are needed, if none are."""
     narrow = _narrow(known.accuracy, settings.margin) if known.enough else None
     reasons: list[Reason | None] = [narrow]
@@ -70,7 +70,7 @@ def reached(settings: Settings, known: Knowledge) -> Reason | None:
     return None if None in reasons else "unsure" if "unsure" in reasons else "margin"
 
 
-def change_wanted(settings: Settings, known: Knowledge) -> bool:
+def change_wanted(settings: Settings, known: Precision) -> bool:
     """Whether labels should still go to the change, before the accuracy."""
     if settings.objective != "gate":
         return settings.objective == "change" and not _change_reached(settings, known)
@@ -81,7 +81,7 @@ def change_wanted(settings: Settings, known: Knowledge) -> bool:
     )
 
 
-def _change_reached(settings: Settings, known: Knowledge) -> Reason | None:
+def _change_reached(settings: Settings, known: Precision) -> Reason | None:
     if known.change is None:
         return "margin"
     return (

@@ -10,22 +10,22 @@ from kgeval_spark.estimation.memo import Memo
 from kgeval_spark.estimation.rows import NO_BLOCK, Rows
 from kgeval_spark.estimation.shortlists import Shortlists
 from kgeval_spark.inference.block import Block
+from kgeval_spark.inference.boundary import TOO_STRAINED, Boundary
 from kgeval_spark.inference.candidates import Candidate
 from kgeval_spark.inference.jobs import (
+    MAX_BOUNDARY,
     MAX_MOVED,
-    MAX_SEAM,
     NO_SCORES,
     NO_TRACE,
+    BeliefScores,
     Bounds,
     Evidence,
     Moved,
-    Scores,
     Search,
     Trace,
 )
-from kgeval_spark.inference.seam import TOO_STRAINED, Seam
 
-Solved = dict[int, tuple[str, Scores]]
+Solved = dict[int, tuple[str, BeliefScores]]
 """By block: a digest that changes when its scores may, and the scores of the beliefs that it owns."""
 
 
@@ -43,12 +43,12 @@ class Inference:
         self._engine, self._memo = engine, memo
         self.solved = solved
         checked = memo.get("bounds") or {"nodes": np.zeros(0, np.int64), "extent": np.zeros((0, 2))}
-        self._seam = Seam(
+        self._boundary = Boundary(
             Bounds(**checked), {b: Block(**arrays) for b, arrays in memo.of_kind("seam").items()}
         )
         self._shortlists = Shortlists(engine, memo)
 
-    def scores(self, evidence: Evidence) -> Scores:
+    def scores(self, evidence: Evidence) -> BeliefScores:
         """Solve only the blocks that a change in the evidence reaches. The result is sorted by node."""
         whole, split = self._by_block(evidence)
         digests = {block: share.digest() for block, share in whole.items()}
@@ -68,7 +68,7 @@ class Inference:
         scores, fixed_at = (
             np.concatenate([getattr(p, name) for p in parts]) for name in ("scores", "fixed_at")
         )
-        return Scores(nodes[order], scores[order], fixed_at[order])
+        return BeliefScores(nodes[order], scores[order], fixed_at[order])
 
     def inferred(self, evidence: Evidence) -> Inferred:
         found = self.scores(evidence)
@@ -89,7 +89,7 @@ class Inference:
         if block == NO_BLOCK or block >= self._engine.pieces or not len(split.nodes):
             return NO_TRACE
         self._settle(split)
-        return self._seam.trace(split, node)
+        return self._boundary.trace(split, node)
 
     def _by_block(self, evidence: Evidence) -> tuple[dict[int, Evidence], Evidence]:
         """Return the labels of each block of whole components, and those of all split components."""
@@ -98,20 +98,20 @@ class Inference:
         whole = {int(b): evidence.take(np.flatnonzero(blocks == b)) for b in np.unique(blocks) if b >= pieces}
         return whole, evidence.take(np.flatnonzero((blocks != NO_BLOCK) & (blocks < pieces)))
 
-    def _settle(self, evidence: Evidence) -> tuple[dict[int, Scores], Moved]:
+    def _settle(self, evidence: Evidence) -> tuple[dict[int, BeliefScores], Moved]:
         if not len(evidence.nodes):
             return {}, Moved(evidence.nodes, np.zeros(0), np.zeros(0, bool))
-        seam, checked, reports = self._seam, self._seam.checked, self._seam.reports
-        settled = seam.settle(evidence, self._exchange)
-        if seam.checked is not checked:
-            self._memo.put("bounds", vars(seam.checked))
-            for piece, report in seam.reports.items():
+        boundary, checked, reports = self._boundary, self._boundary.checked, self._boundary.reports
+        settled = boundary.settle(evidence, self._exchange)
+        if boundary.checked is not checked:
+            self._memo.put("bounds", vars(boundary.checked))
+            for piece, report in boundary.reports.items():
                 if report is not reports.get(piece):
                     self._memo.put("seam", vars(report), piece)
         return settled
 
     def _exchange(self, nodes: Ints, moved: Moved, bounds: Bounds) -> dict[int, Block]:
-        limit = Limit(lambda report: len(report.weights), MAX_SEAM, TOO_STRAINED)
+        limit = Limit(lambda report: len(report.weights), MAX_BOUNDARY, TOO_STRAINED)
         return self._engine.on_blocks(
             lambda _, runner: runner.report(moved, bounds), self._engine.holders(nodes), limit=limit
         )

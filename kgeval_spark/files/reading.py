@@ -2,10 +2,12 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Annotated, ClassVar
 
 from kgeval_spark.errors import KgevalError
 from kgeval_spark.files.columns import TRIPLE, USUAL, Columns, column_name
 from kgeval_spark.files.formats import FORMATS
+from kgeval_spark.flags import Flag
 from kgeval_spark.identity import encode_term
 from kgeval_spark.progress import log
 
@@ -16,23 +18,50 @@ Several = str | Sequence[str]
 GivenColumns = Several | Mapping[str, str] | None
 
 
+def format_named(given: str | None) -> str | None:
+    word = given and "".join(filter(str.isalpha, given.lower()))
+    word = word and _FORMAT_WORDS.get(word, word)
+    if given and word not in FORMATS:
+        raise KgevalError(f"There is no format {given!r}. Choose from: {', '.join(FORMATS)}.")
+    return word or None
+
+
+def terms(given: Several) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(map(encode_term, [given] if isinstance(given, str) else given)))
+
+
+def column_list(given: Several) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(map(column_name, [given] if isinstance(given, str) else given)))
+
+
 @dataclass(frozen=True)
 class Reading:
-    format: str | None = None
-    columns: Columns = USUAL
-    include: tuple[str, ...] = ()
-    exclude: tuple[str, ...] = ()
-    set_aside: bool = False
+    TITLE: ClassVar = "Reading the graph"
+
+    format: Annotated[
+        str | None, Flag(f"{', '.join(FORMATS)}. Default: by the ending.", "NAME", convert=format_named)
+    ] = None
+    columns: Annotated[
+        Columns,
+        Flag(
+            "As subject=from,predicate=link,object=to, or with no header id,subject,predicate,object.",
+            "NAMES",
+            convert=Columns.of,
+        ),
+    ] = USUAL
+    include_predicate: Annotated[
+        tuple[str, ...], Flag("Keep only these. It may end in *.", "NAME", repeatable=True, convert=terms)
+    ] = ()
+    exclude_predicate: Annotated[
+        tuple[str, ...], Flag("Leave these out. It may end in *.", "NAME", repeatable=True, convert=terms)
+    ] = ()
+    set_aside_bad_rows: Annotated[
+        bool, Flag("Go on without them; a build lists them in its rejected table.")
+    ] = False
 
     @classmethod
-    def of(
-        cls, format: str | None, columns: GivenColumns, include: Several, exclude: Several, set_aside: bool
-    ) -> "Reading":
-        word = format and "".join(filter(str.isalpha, format.lower()))
-        word = word and _FORMAT_WORDS.get(word, word)
-        if format and word not in FORMATS:
-            raise KgevalError(f"There is no format {format!r}. Choose from: {', '.join(FORMATS)}.")
-        return cls(word or None, Columns.of(columns), terms(include), terms(exclude), set_aside)
+    def of(cls, format, columns, include, exclude, set_aside):  # type: ignore  # TEMPORARY
+        return cls(format_named(format), Columns.of(columns), terms(include), terms(exclude), set_aside)
 
     def chosen(self, predicates: Collection[str]) -> set[str]:
         """Return the predicates to keep."""
@@ -42,15 +71,15 @@ class Reading:
                 return {name for name in predicates if name.startswith(pattern[:-1])}
             return {pattern} & set(predicates)
 
-        kept = set() if self.include else set(predicates)
-        for pattern in self.include:
+        kept = set() if self.include_predicate else set(predicates)
+        for pattern in self.include_predicate:
             if not matches(pattern):
                 some = ", ".join(sorted(predicates)[:5])[:300]
                 raise KgevalError(
                     f"--include-predicate {pattern} matches no predicate. The graph has: {some}"
                 )
             kept |= matches(pattern)
-        for pattern in self.exclude:
+        for pattern in self.exclude_predicate:
             if not matches(pattern):
                 log.warning("--exclude-predicate %s matches no predicate.", pattern)
             kept -= matches(pattern)
@@ -60,14 +89,6 @@ class Reading:
 
 
 PLAIN = Reading()
-
-
-def terms(given: Several) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(map(encode_term, [given] if isinstance(given, str) else given)))
-
-
-def column_list(given: Several) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(map(column_name, [given] if isinstance(given, str) else given)))
 
 
 def check_extra(flag: str, names: Sequence[str], columns: Sequence[str]) -> None:

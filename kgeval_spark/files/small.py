@@ -51,10 +51,10 @@ def read_small(location: Location, wanted: Wanted, how: Reading = PLAIN) -> Smal
                 bad.append((file, record))
                 size += len(record.text)
             if len(rows) + len(bad) > MAX_DRIVER_ROWS or size > MAX_DRIVER_CHARS:
-                if bad and not how.set_aside:
+                if bad and not how.set_aside_bad_rows:
                     raise refusal(bad, 1, SET_ASIDE_ADVICE * is_graph)
                 return None
-    if bad and not (how.set_aside and rows):
+    if bad and not (how.set_aside_bad_rows and rows):
         raise refusal(bad, len(bad), SET_ASIDE_ADVICE * (is_graph and bool(rows)))
     if not rows:
         raise InputError(found.source, NO_ROWS)

@@ -1,1 +1,4 @@
-"""The Spark steps that turn a graph and rules into blocks."""
+"""The DataFrame transforms that turn beliefs and rules into groundings, components and blocks.
+
+Start at `stages`, which runs them in order.
+"""

@@ -13,7 +13,7 @@ from kgeval_spark.files.columns import TRIPLE
 from kgeval_spark.files.reading import SET_ASIDE_ADVICE
 from kgeval_spark.files.table import EMPTY_TERM, NAMES_NO_BELIEF, NO_ROWS
 from kgeval_spark.graph.frames import collides, long, materialise, small_frame
-from kgeval_spark.graph.tables import Table
+from kgeval_spark.graph.io.tables import Table
 from kgeval_spark.hashing import ID_SPLIT
 from kgeval_spark.identity import BELIEF_ID, BRACKETED_IRI, ID_DIGITS
 

@@ -11,8 +11,8 @@ from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
 from kgeval_spark.estimation.rows import FEATURE_UNIT, LOG_COST, MISSING_PREFIX, SIGNAL_PREFIX, SUBJECT_SIGNAL
-from kgeval_spark.graph.annotations import Signals
 from kgeval_spark.graph.frames import materialise
+from kgeval_spark.graph.io.annotations import Signals
 
 _BROADCAST_OBJECTS = 2_000_000
 _SIGNAL_SAMPLE = 20_000

@@ -10,10 +10,10 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from kgeval_spark.graph.beliefs import Beliefs, entity_key, node_of
+from kgeval_spark.graph.capping import KEY, keep_per_head, thinned_join
 from kgeval_spark.graph.frames import among, collides, long, materialise, small_frame
-from kgeval_spark.graph.thinning import KEY, keep_per_head, thinned_join
 from kgeval_spark.rules.model import MAX_BODY_ATOMS, Rule
-from kgeval_spark.rules.plans import Fan, Fans, Plan, plan_joins
+from kgeval_spark.rules.plans import Fan, Fans, JoinPlan, plan_joins
 
 _PARTIAL = ("rule_id", "terms", "ids", "scale")
 
@@ -23,7 +23,7 @@ class Planned:
     """Rules by id, all of whose predicates are in the graph."""
 
     rules: Mapping[int, Rule]
-    plans: Mapping[int, Plan]
+    plans: Mapping[int, JoinPlan]
     fans: Fans
 
 
@@ -73,7 +73,7 @@ def ground(beliefs: Beliefs, planned: Planned, cap: int) -> DataFrame:
     return groundings.drop("witness")
 
 
-def heads_of(beliefs: Beliefs, plans: Mapping[int, Plan]) -> DataFrame:
+def heads_of(beliefs: Beliefs, plans: Mapping[int, JoinPlan]) -> DataFrame:
     """Start a grounding at each belief that fits a rule's head."""
     seeds = [{"rule_id": rule_id, "constants": plan.constants} for rule_id, plan in plans.items()]
     rules = small_frame(
@@ -87,7 +87,9 @@ def heads_of(beliefs: Beliefs, plans: Mapping[int, Plan]) -> DataFrame:
     return _extend(rules, beliefs, plans, 0, 0)
 
 
-def follow(heads: DataFrame, beliefs: Beliefs, plans: Mapping[int, Plan], cap: int) -> Iterator[DataFrame]:
+def follow(
+    heads: DataFrame, beliefs: Beliefs, plans: Mapping[int, JoinPlan], cap: int
+) -> Iterator[DataFrame]:
     """Yield the groundings after each body atom: rule_id, terms, ids, scale, and if it was their `last`."""
     partial = heads
     for place in range(1, max(len(plan.joins) for plan in plans.values())):
@@ -106,7 +108,7 @@ def edges_of(groundings: DataFrame) -> DataFrame:
 
 
 def _join_row(
-    rule_id: int, plan: Plan, place: int, numbers: Mapping[str, int], cap: int
+    rule_id: int, plan: JoinPlan, place: int, numbers: Mapping[str, int], cap: int
 ) -> dict[str, object]:
     join = plan.joins[place]
     return {
@@ -123,7 +125,7 @@ def _join_row(
 
 
 def _extend(
-    partial: DataFrame, beliefs: Beliefs, plans: Mapping[int, Plan], place: int, cap: int
+    partial: DataFrame, beliefs: Beliefs, plans: Mapping[int, JoinPlan], place: int, cap: int
 ) -> DataFrame:
     """Match one more atom of each unfinished grounding."""
     facts, numbers = beliefs.facts, {name: i for i, name in enumerate(beliefs.predicates)}

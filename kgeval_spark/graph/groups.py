@@ -11,7 +11,7 @@ from pyspark.sql import functions as F
 from kgeval_spark.errors import KgevalError
 from kgeval_spark.graph.beliefs import own_node
 from kgeval_spark.graph.frames import materialise, small_frame
-from kgeval_spark.graph.tables import Table
+from kgeval_spark.graph.io.tables import Table
 
 MAX_GROUPS = 10_000
 

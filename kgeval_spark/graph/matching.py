@@ -16,12 +16,12 @@ from kgeval_spark.files.columns import TRIPLE
 from kgeval_spark.files.reading import Reading
 from kgeval_spark.files.table import MAX_DRIVER_CHARS
 from kgeval_spark.graph.beliefs import encoded
-from kgeval_spark.graph.intake import open_graph, read_graph
+from kgeval_spark.graph.io.graph import open_graph, read_graph
 from kgeval_spark.runtime.base import parallelism
 from kgeval_spark.runtime.failures import failures_refused
 from kgeval_spark.runtime.request import Request
-from kgeval_spark.scoring.read_triples import Belief
-from kgeval_spark.scoring.sources import TOO_LARGE
+from kgeval_spark.scoring.io.sources import TOO_LARGE
+from kgeval_spark.scoring.io.triples import ScoredBelief
 
 MAX_TRIPLES = 2_000_000
 MAX_TRIPLE_BYTES = 400_000_000
@@ -50,7 +50,7 @@ class Executors:
             )
             return [pickle.loads(found) for _, found in sorted(results.collect())]
 
-    def collect(self, given: Any, how: Reading) -> list[Belief]:
+    def collect(self, given: Any, how: Reading) -> list[ScoredBelief]:
         return self._request.using(given).attempt(partial(_collected, given, how))
 
     @contextmanager
@@ -68,7 +68,7 @@ class Executors:
                 raise InputError(uri, error.cause, error.line) from None
 
 
-def _collected(given: Any, how: Reading, request: Request) -> list[Belief]:
+def _collected(given: Any, how: Reading, request: Request) -> list[ScoredBelief]:
     with request.opened() as runtime:
         table = read_graph(open_graph(runtime.spark, given, how), how, for_joins=False).table
         parts = [encoded(table.cell(part)).alias(part) for part in TRIPLE]
@@ -80,7 +80,7 @@ def _collected(given: Any, how: Reading, request: Request) -> list[Belief]:
                 f"it has {count:,} triples in {size:,} bytes, and at most {MAX_TRIPLES:,} in "
                 f"{MAX_TRIPLE_BYTES:,} are scored. Keep the gold standard's with --include-predicate.",
             )
-        return list(map(Belief, *(column.to_pylist() for column in rows.toArrow().columns)))
+        return list(map(ScoredBelief, *(column.to_pylist() for column in rows.toArrow().columns)))
 
 
 def _searched(search: Callable[[Any], Any], batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:

@@ -13,7 +13,7 @@ from kgeval_spark.errors import KgevalError
 from kgeval_spark.graph.beliefs import Beliefs, entity_key
 from kgeval_spark.graph.frames import materialise, small_frame
 from kgeval_spark.graph.grounding import Planned, follow, heads_of
-from kgeval_spark.rules.plans import Plan
+from kgeval_spark.rules.plans import JoinPlan
 
 _SAMPLED_HEADS = 100_000
 _HEADS_OF_A_RULE = (20, 2000)
@@ -35,7 +35,7 @@ class Hub:
     beliefs: int
 
 
-def estimate_sizes(beliefs: Beliefs, plans: Mapping[int, Plan], cap: int) -> dict[int, Size]:
+def estimate_sizes(beliefs: Beliefs, plans: Mapping[int, JoinPlan], cap: int) -> dict[int, Size]:
     """Hubs are counted and not followed, so this costs about the same however large the joins are."""
     heads, head = _sampled_heads(beliefs, plans), F.get("ids", 0).alias("head")
     paths = reduce(DataFrame.union, follow(heads, beliefs, plans, _SAMPLE_CAP))
@@ -62,12 +62,12 @@ def estimate_sizes(beliefs: Beliefs, plans: Mapping[int, Plan], cap: int) -> dic
     return sizes
 
 
-def _kept(plan: Plan, place: int, cap: int) -> float:
+def _kept(plan: JoinPlan, place: int, cap: int) -> float:
     """The most groundings, finished or not, that one head keeps at that place."""
     return float((cap if place == len(plan.joins) - 1 else plan.limit(place, cap)) or math.inf)
 
 
-def _sampled_heads(beliefs: Beliefs, plans: Mapping[int, Plan]) -> DataFrame:
+def _sampled_heads(beliefs: Beliefs, plans: Mapping[int, JoinPlan]) -> DataFrame:
     """Draw heads evenly and also by the size of their terms, as one hub may hold most groundings."""
     least, most = _HEADS_OF_A_RULE
     wanted = min(max(_SAMPLED_HEADS // len(plans), least), most)
@@ -84,7 +84,7 @@ def _sampled_heads(beliefs: Beliefs, plans: Mapping[int, Plan]) -> DataFrame:
 
 
 def refuse_large_rules(beliefs: Beliefs, planned: Planned, cap: int, limit: int) -> None:
-    def at_most(plan: Plan) -> float:
+    def at_most(plan: JoinPlan) -> float:
         places = range(1, len(plan.joins))
         return plan.heads * max(min(plan.most(place), _kept(plan, place, cap)) for place in places)
 

@@ -7,13 +7,13 @@ from typing import Any
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from kgeval_spark.graph.annotations import Signals
 from kgeval_spark.graph.beliefs import Beliefs
 from kgeval_spark.graph.blocks import lay_out, pack
 from kgeval_spark.graph.components import find_components
 from kgeval_spark.graph.features import describe, ties_of
 from kgeval_spark.graph.frames import materialise
 from kgeval_spark.graph.grounding import edges_of, ground, plan_rules
+from kgeval_spark.graph.io.annotations import Signals
 from kgeval_spark.graph.sizing import refuse_large_rules
 from kgeval_spark.progress import log
 from kgeval_spark.rules.limits import Limits

@@ -1,1 +1,4 @@
-"""PSL inference and gains within one block."""
+"""PSL inference within one block, and the gain that a label would bring. It runs on executors too.
+
+Start at `runner`, which answers the requests in `jobs`.
+"""

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from kgeval_spark.arrays import Floats, Ints, Mask, runs
-from kgeval_spark.inference.jobs import Scores
+from kgeval_spark.inference.jobs import BeliefScores
 
 STRAINED = 1e-12
 """A smaller distance to satisfaction is rounding."""
@@ -46,7 +46,7 @@ class Groundings:
     def sums(self, by_atom: Floats | Ints | Mask) -> Floats:
         return np.bincount(self.owners, by_atom, len(self)).astype(float)
 
-    def strains(self, scores: Scores) -> Floats:
+    def strains(self, scores: BeliefScores) -> Floats:
         """The distance to satisfaction, which here goes below 0."""
         return self.sums(self.signs * (scores.at(self.nodes) - 0.5)) + 1 - self.sizes / 2
 

@@ -11,7 +11,7 @@ from kgeval_spark.arrays import Floats, Ints, Mask, locate
 PRIOR = 0.05
 MAX_MOVED = 2_000_000
 """The driver holds the scores that labels have moved, up to this many."""
-MAX_SEAM = 2_000_000
+MAX_BOUNDARY = 2_000_000
 """It also holds the groundings of split components that labels may strain, up to this many."""
 _UNMOVED = 1e-5
 _BOUND_STEP = 0.25
@@ -46,7 +46,7 @@ class Evidence:
 
 
 @dataclass(frozen=True)
-class Scores:
+class BeliefScores:
     """The labelled beliefs and those that labels have moved. Every other score is 0.5.
 
     A labelled belief has the score that it had before its step, which is what a model may learn from.
@@ -64,7 +64,7 @@ class Scores:
         return values_at(nodes, self.nodes, self.scores, 0.5)
 
 
-NO_SCORES = Scores(np.zeros(0, np.int64), np.zeros(0), np.zeros(0, np.int32))
+NO_SCORES = BeliefScores(np.zeros(0, np.int64), np.zeros(0), np.zeros(0, np.int32))
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ class Trace:
     are those of that moment. `sources` are the fixed beliefs that reach it, nearest first.
     """
 
-    scores: Scores
+    scores: BeliefScores
     fixed: bool
     sources: Ints
     hops: Ints

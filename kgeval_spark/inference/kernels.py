@@ -22,7 +22,7 @@ _STRAINED = 1e-12
 _FREE, _HELD = 1, 2
 
 
-class Graph(NamedTuple):
+class Incidence(NamedTuple):
     starts: Ints
     members: Ints
     signs: Ints
@@ -89,7 +89,7 @@ def touch(state: State, work: Work, beliefs: Ints) -> None:
 
 
 @compiled
-def settle(graph: Graph, state: State, work: Work, tolerance: float, limit: int) -> None:
+def settle(graph: Incidence, state: State, work: Work, tolerance: float, limit: int) -> None:
     """Move scores to the optimum. It stops spreading once `limit` beliefs have moved."""
     least_pull = 2 * graph.prior * tolerance
     solved = False
@@ -114,7 +114,7 @@ def undo(state: State, work: Work) -> None:
 
 
 @compiled
-def keep(graph: Graph, state: State, work: Work) -> None:
+def keep(graph: Incidence, state: State, work: Work) -> None:
     _list_strained(graph, state, work)
     _add_change_of_pull(graph, state, work, state.pull)
     for v in work.touched[: work.counts[0]]:
@@ -123,7 +123,7 @@ def keep(graph: Graph, state: State, work: Work) -> None:
 
 
 @compiled
-def _list_strained(graph: Graph, state: State, work: Work) -> None:
+def _list_strained(graph: Incidence, state: State, work: Work) -> None:
     """List the groundings of moved beliefs that are strained now, or were at the last `keep`."""
     starts, members, signs, shift, kept = graph.starts, graph.members, graph.signs, state.shift, state.kept
     incident, is_listed, count = graph.incident, work.is_listed, work.counts[1]
@@ -153,7 +153,7 @@ def _list_strained(graph: Graph, state: State, work: Work) -> None:
 
 
 @compiled
-def _gather(graph: Graph, listed: Ints, values: Floats, slack: float, out: Floats) -> None:
+def _gather(graph: Incidence, listed: Ints, values: Floats, slack: float, out: Floats) -> None:
     """Sum each listed grounding's signed member values. With `slack` 1 and shifts, that is its strain."""
     starts, members, signs = graph.starts, graph.members, graph.signs
     for k, g in enumerate(listed):
@@ -164,7 +164,7 @@ def _gather(graph: Graph, listed: Ints, values: Floats, slack: float, out: Float
 
 
 @compiled
-def _scatter(graph: Graph, listed: Ints, amounts: Floats, out: Floats) -> None:
+def _scatter(graph: Incidence, listed: Ints, amounts: Floats, out: Floats) -> None:
     starts, members, signs, weights = graph.starts, graph.members, graph.signs, graph.weights
     for k, g in enumerate(listed):
         if amounts[k] != 0:
@@ -173,7 +173,7 @@ def _scatter(graph: Graph, listed: Ints, amounts: Floats, out: Floats) -> None:
 
 
 @compiled
-def _add_change_of_pull(graph: Graph, state: State, work: Work, out: Floats) -> None:
+def _add_change_of_pull(graph: Incidence, state: State, work: Work, out: Floats) -> None:
     listed, change = work.listed[: work.counts[1]], work.by_grounding[0]
     _gather(graph, listed, state.shift, 1.0, change)
     for k in range(len(listed)):
@@ -182,7 +182,7 @@ def _add_change_of_pull(graph: Graph, state: State, work: Work, out: Floats) -> 
 
 
 @compiled
-def _free_pulled(graph: Graph, state: State, work: Work, least_pull: float, limit: int) -> bool:
+def _free_pulled(graph: Incidence, state: State, work: Work, least_pull: float, limit: int) -> bool:
     starts, members, gradient = graph.starts, graph.members, work.by_belief[0]
     listed, count = work.listed[: work.counts[1]], work.counts[0]
     for g in listed:
@@ -203,7 +203,7 @@ def _free_pulled(graph: Graph, state: State, work: Work, least_pull: float, limi
 
 
 @compiled
-def _newton(graph: Graph, state: State, work: Work, least_pull: float) -> None:
+def _newton(graph: Incidence, state: State, work: Work, least_pull: float) -> None:
     """Minimise over the free touched beliefs and the listed groundings."""
     touched, listed = work.touched[: work.counts[0]], work.listed[: work.counts[1]]
     free = np.array([v for v in touched if work.role[v] == _FREE])
@@ -230,7 +230,7 @@ def _newton(graph: Graph, state: State, work: Work, least_pull: float) -> None:
 
 
 @compiled
-def _conjugate_gradients(graph: Graph, work: Work, free: Ints, least_pull: float) -> None:
+def _conjugate_gradients(graph: Incidence, work: Work, free: Ints, least_pull: float) -> None:
     """Find the Newton step for the groundings that are strained. It uses up the gradient."""
     gradient, step, direction = work.by_belief[0], work.by_belief[1], work.by_belief[2]
     product, diagonal = work.by_belief[3], work.by_belief[4]
@@ -265,7 +265,7 @@ def _conjugate_gradients(graph: Graph, work: Work, free: Ints, least_pull: float
 
 
 @compiled
-def _line_search(graph: Graph, state: State, work: Work, free: Ints) -> float:
+def _line_search(graph: Incidence, state: State, work: Work, free: Ints) -> float:
     """Find where the objective's derivative along the step, which is piecewise linear, is zero."""
     step, strain, slope = work.by_belief[1], work.by_grounding[0], work.by_grounding[1]
     prior_first = prior_second = 0.0
@@ -289,7 +289,9 @@ def _line_search(graph: Graph, state: State, work: Work, free: Ints) -> float:
 
 
 @compiled
-def try_answer(graph: Graph, state: State, work: Work, v: int, shift: float, tol: float, limit: int) -> None:
+def try_answer(
+    graph: Incidence, state: State, work: Work, v: int, shift: float, tol: float, limit: int
+) -> None:
     """Settle as if the free belief v were labelled. The caller reads the shifts, then calls `undo`."""
     state.shift[v], state.fixed[v] = shift, True
     touch(state, work, np.full(1, v, np.int64))
@@ -299,7 +301,14 @@ def try_answer(graph: Graph, state: State, work: Work, v: int, shift: float, tol
 
 @compiled
 def gains(
-    graph: Graph, state: State, work: Work, trials: Ints, counted: Mask, sure: float, tol: float, limit: int
+    graph: Incidence,
+    state: State,
+    work: Work,
+    trials: Ints,
+    counted: Mask,
+    sure: float,
+    tol: float,
+    limit: int,
 ) -> Ints:
     """Return, for a false and a true answer, the growth in other counted beliefs that are inferred."""
     growth = np.zeros((len(trials), 2), np.int64)
@@ -314,7 +323,7 @@ def gains(
 
 
 @compiled
-def reach(graph: Graph, state: State, work: Work, trials: Ints, open_: Mask, sure: float) -> Ints:
+def reach(graph: Incidence, state: State, work: Work, trials: Ints, open_: Mask, sure: float) -> Ints:
     """Count the open beliefs that a true answer would pull far enough at first hand, to guess its gain."""
     starts, members, signs, shift = graph.starts, graph.members, graph.signs, state.shift
     witnesses, slack = graph.witnesses, work.slack

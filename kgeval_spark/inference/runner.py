@@ -5,7 +5,16 @@ import numpy as np
 from kgeval_spark.arrays import Floats, Ints, Mask, locate
 from kgeval_spark.inference.block import Block, make_block
 from kgeval_spark.inference.candidates import Candidate
-from kgeval_spark.inference.jobs import MAX_SEAM, Bounds, Evidence, Moved, Scores, Search, Trace, rounded_out
+from kgeval_spark.inference.jobs import (
+    MAX_BOUNDARY,
+    BeliefScores,
+    Bounds,
+    Evidence,
+    Moved,
+    Search,
+    Trace,
+    rounded_out,
+)
 from kgeval_spark.inference.ranking import best_candidates
 from kgeval_spark.inference.solver import Solver
 from kgeval_spark.rules.model import MAX_BODY_ATOMS
@@ -28,7 +37,7 @@ class Runner:
         self._before = np.zeros(len(block.nodes))
         self._solved = (0, "")
 
-    def scores(self, evidence: Evidence) -> Scores:
+    def scores(self, evidence: Evidence) -> BeliefScores:
         self._solve(evidence)
         labelled = self._places(evidence.nodes)
         shifts = self._solver.shifts.copy()
@@ -38,7 +47,9 @@ class Runner:
             shifts = np.where(self._fixed_at >= 0, self._inferred, shifts)
         listed = np.abs(shifts) >= _MOVED
         listed[labelled] = True
-        return Scores(self._block.nodes[listed], np.clip(shifts[listed] + 0.5, 0, 1), self._fixed_at[listed])
+        return BeliefScores(
+            self._block.nodes[listed], np.clip(shifts[listed] + 0.5, 0, 1), self._fixed_at[listed]
+        )
 
     def candidates(self, evidence: Evidence, search: Search) -> list[Candidate]:
         self._solve(evidence)
@@ -65,7 +76,7 @@ class Runner:
             shifts = solver.shifts
             sources, hops = sources_of(block, shifts, solver.fixed, start)
         listed = np.flatnonzero(shifts)
-        scores = Scores(block.nodes[listed], shifts[listed] + 0.5, self._fixed_at[listed])
+        scores = BeliefScores(block.nodes[listed], shifts[listed] + 0.5, self._fixed_at[listed])
         self._reset()
         return Trace(scores, step >= 0, block.nodes[sources], hops)
 
@@ -91,7 +102,7 @@ class Runner:
         extent[places[found]] = np.maximum(extent[places[found]], bounds.extent[found])
         worst = np.add.reduceat(extent[block.members, (block.signs > 0).astype(np.int8)], block.starts[:-1])
         strained = np.flatnonzero(worst + 1 - np.diff(block.starts) / 2 > 0)
-        return block.part(strained[: MAX_SEAM + 1], places[found])  # one too many is enough to refuse
+        return block.part(strained[: MAX_BOUNDARY + 1], places[found])  # one too many is enough to refuse
 
     def candidates_at(self, moved: Moved, sure: float, search: Search) -> list[Candidate]:
         """For a piece: the gains that its own groundings give, from the scores of the whole component."""

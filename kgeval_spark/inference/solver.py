@@ -17,7 +17,7 @@ class Solver:
     def __init__(self, block: Block) -> None:
         beliefs, groundings = len(block.nodes), len(block.weights)
         incidence = kernels.incidence(beliefs, block.starts, block.members, block.signs)
-        self._graph = kernels.Graph._make(
+        self._graph = kernels.Incidence._make(
             (block.starts, block.members, block.signs, block.weights, *incidence, PRIOR)
         )
         self._state = kernels.State(np.zeros(beliefs), np.zeros(beliefs, bool), *np.zeros((3, beliefs)))

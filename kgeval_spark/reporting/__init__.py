@@ -1,1 +1,1 @@
-"""Offline HTML reports."""
+"""Offline HTML reports, and the other files that scoring writes. Start at `audit` or `scoring`."""

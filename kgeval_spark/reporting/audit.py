@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from kgeval_spark.audit.dossier import Dossier
-from kgeval_spark.crowd.batches import check_free, written
+from kgeval_spark.crowd.formats.batches import check_free, written
 from kgeval_spark.errors import KgevalError
 from kgeval_spark.files.location import Location, local_path
 from kgeval_spark.reporting import audit_charts as charts
+from kgeval_spark.reporting.audit_data import ReportData
 from kgeval_spark.reporting.page import render
 from kgeval_spark.reporting.predicates import by_errors, movers
 from kgeval_spark.reporting.prefixes import Prefixes
@@ -18,29 +18,29 @@ _THIN = 10
 _FIRST_ROWS, _MOST_ROWS = 15, 200
 
 
-def write_report(dossier: Dossier, out: Location) -> Path:
+def write_report(data: ReportData, out: Location) -> Path:
     path = local_path(out)
     if path is None or path.suffix.lower() != ".html" or path.is_dir():
         raise KgevalError(f"A report cannot be written to {out}. Name a local file that ends in .html.")
     check_free(path, (), "report")
-    return written(path, audit_page(dossier).encode())
+    return written(path, audit_page(data).encode())
 
 
-def audit_page(dossier: Dossier) -> str:
-    now, change = dossier.now, dossier.change
-    release = None if dossier.newest else now.release
+def audit_page(data: ReportData) -> str:
+    now, change = data.now, data.change
+    release = None if data.newest else now.release
     predicates = by_errors(now.predicates)
     prefixes = Prefixes(one.predicate for one in predicates)
 
     def say(term: str) -> str:
-        return dossier.names.get(term) or prefixes.shorten(term)
+        return data.names.get(term) or prefixes.shorten(term)
 
     return render(
         "audit.html",
-        f"Accuracy of {'part of ' * bool(dossier.progress.scope)}release {now.release}",
-        **vars(dossier),
+        f"Accuracy of {'part of ' * bool(data.progress.scope)}release {now.release}",
+        **vars(data),
         judges=JUDGES,
-        caveats=[*map(outdated_caveat, dossier.outdated), *(text for _, text in caveats_of(now, release))],
+        caveats=[*map(outdated_caveat, data.outdated), *(text for _, text in caveats_of(now, release))],
         change_caveats=list(change_caveats(change)) if change else [],
         explain=command_on(release, now.audit, "explain", "ID"),
         predicates=predicates,
@@ -53,10 +53,10 @@ def audit_page(dossier: Dossier) -> str:
         say=say,
         first_rows=_FIRST_ROWS,
         most_rows=_MOST_ROWS,
-        trend_chart=charts.trend([row for row in dossier.releases if row["alike"]]),
+        trend_chart=charts.trend([row for row in data.releases if row["alike"]]),
         predicate_chart=charts.predicates(predicates[:_FIRST_ROWS], now.accuracy, say),
-        convergence_chart=charts.convergence(dossier.rounds),
-        cost_chart=charts.cost(dossier.releases),
+        convergence_chart=charts.convergence(data.rounds),
+        cost_chart=charts.cost(data.releases),
     )
 
 

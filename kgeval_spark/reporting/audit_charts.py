@@ -7,7 +7,7 @@ from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from kgeval_spark.audit.history import Row
+from kgeval_spark.audit.outputs.history import Row
 from kgeval_spark.reporting.figures import COLOURS, MUTED, inline_svg, label
 from kgeval_spark.results.auditing import PredicateStatus
 

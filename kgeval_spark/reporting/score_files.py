@@ -6,9 +6,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
-from kgeval_spark.crowd.batches import check_free
-from kgeval_spark.crowd.cells import guarded
-from kgeval_spark.crowd.reading import check_no_answers
+from kgeval_spark.crowd.formats.batches import check_free
+from kgeval_spark.crowd.formats.cells import guarded
+from kgeval_spark.crowd.formats.reading import check_no_answers
 from kgeval_spark.errors import KgevalError
 from kgeval_spark.files.columns import TRIPLE
 from kgeval_spark.files.location import Location, local_path

@@ -1,1 +1,1 @@
-"""What the commands return. Field names are the keys of `--json`."""
+"""What the commands return, a module for each kind of work. Field names are the keys of `--json`."""

@@ -14,7 +14,7 @@ class Belief:
 
 
 @dataclass(frozen=True)
-class Atom(Belief):
+class GroundAtom(Belief):
     role: str
     negated: bool
 
@@ -29,7 +29,7 @@ class Grounding:
     rule_id: int
     rule: str
     weight: float
-    atoms: list[Atom]
+    atoms: list[GroundAtom]
     distance: float
     stiffness: float
     target: float | None
@@ -45,7 +45,7 @@ class LeftOut:
 
 
 @dataclass(frozen=True)
-class Term:
+class ModelTerm:
     feature: str
     value: float
     mean: float
@@ -58,7 +58,7 @@ class Prediction:
     chance_true: float
     logit: float
     baseline: float
-    terms: list[Term]
+    terms: list[ModelTerm]
 
 
 @dataclass(frozen=True)

@@ -33,7 +33,7 @@ class OutputScore:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class PairedLead:
     """How far the adapted F1 of one output is above that of another."""
 
     first: str
@@ -63,7 +63,7 @@ class Scores(OutputScore):
     tau: float
     confidence: float
     outputs: list[OutputScore]  # best first
-    comparisons: list[Comparison]
+    comparisons: list[PairedLead]
     sweep: list[SweepPoint]
     ranking_holds: bool  # no two outputs change places in the sweep
     release: str | None  # under which they are stored

@@ -12,7 +12,7 @@ class Generated:
 
 
 @dataclass(frozen=True)
-class Check:
+class Trial:
     name: str
     ok: bool
     detail: str
@@ -21,7 +21,7 @@ class Check:
 @dataclass(frozen=True)
 class Diagnosis:
     ok: bool
-    checks: list[Check]
+    checks: list[Trial]
 
 
 @dataclass(frozen=True)

@@ -1,1 +1,1 @@
-"""The rule model and its file formats."""
+"""Horn rules as values, their join plans and their limits. It needs no Spark. Start at `model`."""

@@ -72,13 +72,13 @@ class Learned:
 
 
 @dataclass(frozen=True)
-class Lessons:
+class LearnedRules:
     rules: list[Learned]
     skipped: int  # too large to count, or too long to read back
     past_top: int
 
 
-def best_of(found: Iterable[Learned], settings: MiningSettings, skipped: int) -> Lessons:
+def best_of(found: Iterable[Learned], settings: MiningSettings, skipped: int) -> LearnedRules:
     """Weigh each rule by its PCA confidence, and put the best first."""
     weighed = [
         replace(one, rule=replace(one.rule, weight=float(f"{one.pca_confidence:.6g}"))) for one in found
@@ -88,7 +88,7 @@ def best_of(found: Iterable[Learned], settings: MiningSettings, skipped: int) ->
         log.warning("%s rules were skipped, as they pass %s characters.", too_long, f"{MAX_RULE_CHARS:,}")
     if past_top := max(len(fitting) - settings.top_rules, 0):
         log.warning("%s rules past --top-rules were left out.", f"{past_top:,}")
-    return Lessons(fitting[: settings.top_rules], skipped + too_long, past_top)
+    return LearnedRules(fitting[: settings.top_rules], skipped + too_long, past_top)
 
 
 def _rank(one: Learned) -> tuple[bool, float, int, str]:

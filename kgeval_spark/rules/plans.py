@@ -43,7 +43,7 @@ class Join:
 
 
 @dataclass(frozen=True)
-class Plan:
+class JoinPlan:
     constants: tuple[str, ...]
     joins: tuple[Join, ...]  # the head first, so that only rules for existing heads are followed
     heads: int
@@ -63,7 +63,7 @@ class Plan:
         return limit if self.joins[place].fan.most > 1 and self.most(place) > limit else 0
 
 
-def plan_joins(rule: Rule, fans: Fans, heads: int) -> Plan:
+def plan_joins(rule: Rule, fans: Fans, heads: int) -> JoinPlan:
     mentioned = [term for pair in (*(atom.terms for atom in rule.atoms), *rule.unequal) for term in pair]
     terms: list[Term] = list(dict.fromkeys(term for term in mentioned if not term.variable))
     constants = tuple(term.name for term in terms)
@@ -86,6 +86,6 @@ def plan_joins(rule: Rule, fans: Fans, heads: int) -> Plan:
         pairs = tuple((terms.index(a), terms.index(b)) for a, b in ready)
         joins.append(Join(atom, (subject, object), pairs, matches))
         if not waiting:
-            return Plan(constants, tuple(joins), heads)
+            return JoinPlan(constants, tuple(joins), heads)
         atom = min(waiting, key=lambda atom: (fan(atom).typical, not set(atom.terms) <= set(terms)))
         waiting.remove(atom)

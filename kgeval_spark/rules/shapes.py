@@ -9,26 +9,26 @@ from kgeval_spark.rules.model import Atom, Rule, Term
 X, Y, Z, W = (Term(name, variable=True) for name in "XYZW")
 
 
-class Step(NamedTuple):
+class PathStep(NamedTuple):
     predicate: str
     back: bool  # from the object to the subject
 
-    def inverse(self) -> "Step":
-        return Step(self.predicate, not self.back)
+    def inverse(self) -> "PathStep":
+        return PathStep(self.predicate, not self.back)
 
     def atom(self, start: Term, end: Term, negated: bool = False) -> Atom:
         subject, object = (end, start) if self.back else (start, end)
         return Atom(self.predicate, subject, object, negated)
 
 
-def direct_rule(body: Sequence[Step], head: Step) -> Rule:
+def direct_rule(body: Sequence[PathStep], head: PathStep) -> Rule:
     """Each step of the body leads where the head does."""
     if head.back:
         return direct_rule([step.inverse() for step in body], head.inverse())
     return Rule(1.0, tuple(step.atom(X, Y) for step in sorted(body)), head.atom(X, Y))
 
 
-def path_rule(body: Sequence[Step], head: Step) -> Rule:
+def path_rule(body: Sequence[PathStep], head: PathStep) -> Rule:
     """The steps of the body, one after another, lead where the head does."""
     if head.back:
         return path_rule([step.inverse() for step in reversed(body)], head.inverse())
@@ -36,7 +36,7 @@ def path_rule(body: Sequence[Step], head: Step) -> Rule:
     return Rule(1.0, tuple(step.atom(*link) for step, link in zip(body, links, strict=True)), head.atom(X, Y))
 
 
-def functional_rule(step: Step) -> Rule:
+def functional_rule(step: PathStep) -> Rule:
     """The step leads from any term to one other at most."""
     start, end = (Y, X) if step.back else (X, Y)
     return Rule(1.0, (step.atom(start, end),), step.atom(start, Z, negated=True), ((end, Z),))

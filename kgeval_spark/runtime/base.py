@@ -20,7 +20,7 @@ from kgeval_spark.store.tables import Tables
 Naming = Callable[[Sequence[str]], Sequence[str]]
 """From the names that a table has for its columns to ours."""
 Cogrouped = Callable[[pa.Table, pa.Table], pa.Table]
-Check = tuple[str, Callable[[], str]]
+NamedTrial = tuple[str, Callable[[], str]]
 """A name, and a trial that says what it found or raises."""
 
 
@@ -109,7 +109,7 @@ class Runtime(ABC):
         """Replace the folder."""
 
     @abstractmethod
-    def checks(self, store: Location | None) -> Iterator[Check]:
+    def checks(self, store: Location | None) -> Iterator[NamedTrial]:
         """Yield the trials that `doctor` makes."""
 
     def jars(self) -> list[Path]:

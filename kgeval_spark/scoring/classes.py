@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from kgeval_spark.errors import KgevalError
 from kgeval_spark.scoring.hierarchy import Concepts, Hierarchy
-from kgeval_spark.scoring.spreading import Spread
+from kgeval_spark.scoring.parallel import Spread
 from kgeval_spark.scoring.tuning import Tuned
 
 MAX_SHARED_LABELS = 2_000_000
@@ -102,7 +102,7 @@ class ClassMatching:
         }
 
 
-class _Search:
+class _ClassSearch:
     def __init__(self, gold: Concepts, hierarchy: Hierarchy) -> None:
         self._gold, self._hierarchy = gold, hierarchy
         self._equal, self._having = dict[Labels, list[str]](), dict[str, list[str]]()
@@ -137,7 +137,7 @@ class _Search:
 def match_classes(
     outputs: Mapping[str, Concepts], gold: Concepts, hierarchy: Hierarchy, spread: Spread
 ) -> dict[str, ClassMatching]:
-    search = _Search(gold, hierarchy)
+    search = _ClassSearch(gold, hierarchy)
     every = [one.labels for classes in outputs.values() for one in classes.values()]
     search.check_size(every)
     distinct = list(dict.fromkeys(every))

@@ -7,18 +7,18 @@ from typing import Any
 
 from kgeval_spark.files.columns import TRIPLE
 from kgeval_spark.scoring.distance import within
-from kgeval_spark.scoring.search import Candidate, Item, nearest
-from kgeval_spark.scoring.spreading import Spread
+from kgeval_spark.scoring.parallel import Spread
+from kgeval_spark.scoring.search import Item, Neighbour, nearest
 from kgeval_spark.scoring.tuning import Tuned
 
 
 class ItemMatching:
     def __init__(
-        self, items: Sequence[Item], gold: Sequence[Item], candidates: Mapping[Item, list[Candidate]]
+        self, items: Sequence[Item], gold: Sequence[Item], candidates: Mapping[Item, list[Neighbour]]
     ) -> None:
         self._items, self._gold, self._candidates = items, gold, candidates
 
-    def match(self, item: Item, tau: Fraction) -> Candidate | None:
+    def match(self, item: Item, tau: Fraction) -> Neighbour | None:
         return next((one for one in self._candidates[item] if within(one.widest, tau)), None)
 
     def tuned(self, tau: Fraction) -> Tuned:

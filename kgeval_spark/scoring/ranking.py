@@ -6,15 +6,15 @@ from fractions import Fraction
 from itertools import combinations
 from typing import Any
 
-from kgeval_spark.results.scoring import MEASURES, STATUSES, Comparison, OutputScore, Scores, SweepPoint
+from kgeval_spark.results.scoring import MEASURES, STATUSES, OutputScore, PairedLead, Scores, SweepPoint
 from kgeval_spark.scoring.bootstrap import Units, intervals, paired
-from kgeval_spark.scoring.settings import Settings
+from kgeval_spark.scoring.options import ScoringOptions
 from kgeval_spark.scoring.tuning import Matching, Totals
 
 _ADAPTED = [name for name in MEASURES if name.startswith("adapted")]
 
 
-def ranked(kind: str, gold: str, matchings: Mapping[str, Matching], settings: Settings) -> Scores:
+def ranked(kind: str, gold: str, matchings: Mapping[str, Matching], settings: ScoringOptions) -> Scores:
     tau, draws = settings.tau, (settings.confidence, settings.seed)
     totals = {one: {name: m.tuned(one).totals() for name, m in matchings.items()} for one in settings.taus}
     f1 = {one: {name: _measures(t)["adapted_f1"] for name, t in some.items()} for one, some in totals.items()}
@@ -30,7 +30,7 @@ def ranked(kind: str, gold: str, matchings: Mapping[str, Matching], settings: Se
     for first, second in combinations(names, 2):
         lead = float(f1[tau][first] - f1[tau][second])
         comparisons.append(
-            Comparison(first, second, lead, *paired(units[first], units[second], lead, *draws))
+            PairedLead(first, second, lead, *paired(units[first], units[second], lead, *draws))
         )
     return Scores(
         **vars(outputs[0]),
@@ -63,7 +63,7 @@ def _point(tau: Fraction, name: str, f1: Mapping[str, Fraction], totals: Totals)
 
 
 def _scored(
-    name: str, rank: int, totals: Totals, units: Units, counts: Counter[str], settings: Settings
+    name: str, rank: int, totals: Totals, units: Units, counts: Counter[str], settings: ScoringOptions
 ) -> OutputScore:
     values = {measure: float(value) for measure, value in _measures(totals).items()}
     ends = intervals(units, list(values.values()), settings.confidence, settings.seed)

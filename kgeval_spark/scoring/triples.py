@@ -7,8 +7,8 @@ from itertools import chain
 from kgeval_spark.errors import InputError
 from kgeval_spark.files.reading import Reading
 from kgeval_spark.progress import log
+from kgeval_spark.scoring.io.triples import ScoredBelief, items_of, judged
 from kgeval_spark.scoring.items import ItemMatching
-from kgeval_spark.scoring.read_triples import Belief, items_of, judged
 from kgeval_spark.scoring.search import Item, ends_of
 
 MAX_END_CHARS = 10_000
@@ -17,15 +17,15 @@ MAX_END_CHARS = 10_000
 class Graphs:
     def __init__(
         self,
-        outputs: Mapping[str, Sequence[Belief]],
+        outputs: Mapping[str, Sequence[ScoredBelief]],
         source: str,
-        gold: Sequence[Belief],
+        gold: Sequence[ScoredBelief],
         how: Reading,
         local_names: bool,
     ) -> None:
         kept = how.chosen({belief.predicate for belief in chain(gold, *outputs.values())})
 
-        def forms(beliefs: Sequence[Belief]) -> dict[Item, Item]:
+        def forms(beliefs: Sequence[ScoredBelief]) -> dict[Item, Item]:
             return items_of((belief for belief in beliefs if belief.predicate in kept), local_names)
 
         true, self._false = (set(forms(some).values()) for some in judged(source, gold))

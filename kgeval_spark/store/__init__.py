@@ -1,1 +1,4 @@
-"""The Delta tables that hold all state."""
+"""The Delta tables that hold all state.
+
+Start at `store`, which commits a step all or nothing. `schemas` is the released format.
+"""

@@ -1,1 +1,1 @@
-"""Generated graphs with known truth."""
+"""Generated graphs with known truth: `sports` for the demo and the tests, and `large` for a cluster."""

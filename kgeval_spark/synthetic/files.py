@@ -5,7 +5,7 @@ from pathlib import Path
 
 from kgeval_spark.errors import KgevalError
 from kgeval_spark.files.columns import TRIPLE
-from kgeval_spark.synthetic.sports import Graph
+from kgeval_spark.synthetic.sports import LabelledGraph
 
 
 @dataclass(frozen=True)
@@ -16,7 +16,7 @@ class Inputs:
     rules: Path
 
 
-def write_inputs(graph: Graph, folder: Path, other: Graph | None = None) -> Inputs:
+def write_inputs(graph: LabelledGraph, folder: Path, other: LabelledGraph | None = None) -> Inputs:
     """The labels also cover any `other` release."""
     truth = graph.truth | (other.truth if other else {})
     files = Inputs(*(folder / name for name in ("beliefs.tsv", "labels.tsv", "signals.tsv", "rules.psl")))

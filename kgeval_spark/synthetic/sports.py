@@ -35,13 +35,15 @@ _MASCOTS = ("Falcons", "Rovers", "Otters", "United", "Comets", "Bears", "Mariner
 
 
 @dataclass(frozen=True)
-class Graph:
+class LabelledGraph:
     truth: dict[Triple, bool]
     confidence: dict[Triple, float]
     rules: str
 
 
-def generate(athletes: int = 1200, accuracy: float = 0.87, seed: int = 0, clumping: float = 0.8) -> Graph:
+def generate(
+    athletes: int = 1200, accuracy: float = 0.87, seed: int = 0, clumping: float = 0.8
+) -> LabelledGraph:
     """`clumping` is the spread of the subjects' proneness to errors, on a log scale."""
     random = Random(seed)
     facts = _world(random, athletes)
@@ -58,7 +60,9 @@ def generate(athletes: int = 1200, accuracy: float = 0.87, seed: int = 0, clumpi
     for _ in range(20):
         for subject, predicate, object in random.choices(facts, odds, k=len(facts)):
             if false >= (1 - accuracy) * len(truth):
-                return Graph(truth, {t: _confidence(random, true) for t, true in truth.items()}, RULES)
+                return LabelledGraph(
+                    truth, {t: _confidence(random, true) for t, true in truth.items()}, RULES
+                )
             wrong = random.choice(values[predicate])
             for triple in [(subject, predicate, wrong), *_consequences(subject, predicate, wrong, implied)]:
                 if triple[2] != implied[triple[:2]] and triple not in truth:
@@ -69,7 +73,7 @@ def generate(athletes: int = 1200, accuracy: float = 0.87, seed: int = 0, clumpi
     raise ValueError(f"This world has too few wrong values for an accuracy of {accuracy}.")
 
 
-def swapped(athletes: int = 1200, accuracy: float = 0.87, seed: int = 0) -> Graph:
+def swapped(athletes: int = 1200, accuracy: float = 0.87, seed: int = 0) -> LabelledGraph:
     """A graph whose errors only rules can reveal: beliefs trade objects, which changes no count or degree."""
     random = Random(seed)
     facts = _world(random, athletes)
@@ -85,10 +89,10 @@ def swapped(athletes: int = 1200, accuracy: float = 0.87, seed: int = 0) -> Grap
             del truth[fact], truth[other]
             truth |= dict.fromkeys([(*fact[:2], other[2]), (*other[:2], fact[2])], False)
             false += 2
-    return Graph(truth, {triple: _confidence(random, true) for triple, true in truth.items()}, RULES)
+    return LabelledGraph(truth, {triple: _confidence(random, true) for triple, true in truth.items()}, RULES)
 
 
-def regressed(graph: Graph, share: float = 0.35, seed: int = 0) -> Graph:
+def regressed(graph: LabelledGraph, share: float = 0.35, seed: int = 0) -> LabelledGraph:
     """The next release, in which a faulty extractor has given a share of the athletes another birthplace."""
     random = Random(seed)
     births = [triple for triple, true in sorted(graph.truth.items()) if true and triple[1] == "bornIn"]
@@ -97,7 +101,7 @@ def regressed(graph: Graph, share: float = 0.35, seed: int = 0) -> Graph:
         del truth[athlete, predicate, city]
         truth[athlete, predicate, random.choice([other for other in cities if other != city])] = False
     confidence = {t: graph.confidence.get(t) or _confidence(random, true) for t, true in truth.items()}
-    return Graph(truth, confidence, graph.rules)
+    return LabelledGraph(truth, confidence, graph.rules)
 
 
 def _consequences(

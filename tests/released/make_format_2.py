@@ -16,7 +16,7 @@ from pathlib import Path
 from random import Random
 
 import kgeval_spark as kg
-from kgeval_spark.audit.workspace import Workspace
+from kgeval_spark.runtime.workspace import Workspace
 
 ARCHIVE = Path(__file__).resolve().with_name("format-2.tar.xz")
 AUDITS = [("v1", "main"), ("v1", "crowd"), ("v1", "part"), ("v2", "main")]

@@ -9,9 +9,9 @@ from kgeval_spark.graph.mining.paths import plan_paths
 from kgeval_spark.graph.mining.reach import count_paths
 from kgeval_spark.graph.mining.steps import Steps, steps_in, steps_of
 from kgeval_spark.progress import log
-from kgeval_spark.rules.learning import Learned, Lessons, MiningSettings, best_of
+from kgeval_spark.rules.learning import Learned, LearnedRules, MiningSettings, best_of
 from kgeval_spark.rules.model import Rule
-from kgeval_spark.rules.shapes import Step, direct_rule, functional_rule, path_rule
+from kgeval_spark.rules.shapes import PathStep, direct_rule, functional_rule, path_rule
 
 
 def mine_rules(beliefs: Beliefs, settings: MiningSettings) -> list[Rule]:
@@ -19,10 +19,10 @@ def mine_rules(beliefs: Beliefs, settings: MiningSettings) -> list[Rule]:
     return [one.rule for one in learn(beliefs, settings).rules]
 
 
-def learn(beliefs: Beliefs, settings: MiningSettings) -> Lessons:
+def learn(beliefs: Beliefs, settings: MiningSettings) -> LearnedRules:
     log.info("Mining rules")
     graph = steps_of(beliefs, settings)
-    named = [Step(name, back) for name in beliefs.predicates for back in (False, True)]
+    named = [PathStep(name, back) for name in beliefs.predicates for back in (False, True)]
     paths = plan_paths(graph)  # first, as it is the likeliest to refuse
     found = [*_functional(graph, beliefs, named), *_direct(graph, beliefs, named)]
     skipped = 0
@@ -42,7 +42,7 @@ def learn(beliefs: Beliefs, settings: MiningSettings) -> Lessons:
     return best_of(found, settings, skipped)
 
 
-def _functional(graph: Steps, beliefs: Beliefs, named: Sequence[Step]) -> Iterator[Learned]:
+def _functional(graph: Steps, beliefs: Beliefs, named: Sequence[PathStep]) -> Iterator[Learned]:
     """If each start may keep one belief, the starts are the support and all beliefs the body."""
     settings = graph.settings
     for step, starts in graph.starts.items():
@@ -52,7 +52,7 @@ def _functional(graph: Steps, beliefs: Beliefs, named: Sequence[Step]) -> Iterat
             yield Learned(functional_rule(named[step]), "functional", starts, size, size, size)
 
 
-def _direct(graph: Steps, beliefs: Beliefs, named: Sequence[Step]) -> Iterator[Learned]:
+def _direct(graph: Steps, beliefs: Beliefs, named: Sequence[PathStep]) -> Iterator[Learned]:
     counts = {(one.head, *sorted(set(steps_in(one.body, 2)))): one for one in count_direct(graph)}
     for (head, *body), one in counts.items():
         # Each atom alone has at least the support of both, so it was counted too.

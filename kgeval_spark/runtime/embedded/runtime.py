@@ -22,7 +22,15 @@ from kgeval_spark.files.formats import Reader
 from kgeval_spark.files.json_lines import MAX_KEYS, TOO_MANY_KEYS, keys_in
 from kgeval_spark.files.location import Location, local_path
 from kgeval_spark.files.small import text_of
-from kgeval_spark.runtime.base import Check, Cogrouped, FrameTables, Naming, RemoteFiles, Runtime, TextRows
+from kgeval_spark.runtime.base import (
+    Cogrouped,
+    FrameTables,
+    NamedTrial,
+    Naming,
+    RemoteFiles,
+    Runtime,
+    TextRows,
+)
 from kgeval_spark.runtime.cells import BAD_ROWS, cell_names
 from kgeval_spark.runtime.dispatch import dispatching
 from kgeval_spark.runtime.embedded import inputs
@@ -120,7 +128,7 @@ class EmbeddedRuntime(Runtime):
         shutil.rmtree(target, ignore_errors=True)
         shutil.move(made, target)
 
-    def checks(self, store: Location | None) -> Iterator[Check]:
+    def checks(self, store: Location | None) -> Iterator[NamedTrial]:
         yield "executors", self._runs_python
 
     def written(self, frame: DataFrame) -> Path:

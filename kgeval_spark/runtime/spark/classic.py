@@ -13,7 +13,7 @@ from pyspark.sql import functions as F
 
 from kgeval_spark.errors import KgevalError
 from kgeval_spark.files.location import Location
-from kgeval_spark.runtime.base import Check
+from kgeval_spark.runtime.base import NamedTrial
 from kgeval_spark.runtime.spark.files import SparkFiles
 from kgeval_spark.runtime.spark.jvm import JAVAS, has_class, is_local, jars_of
 from kgeval_spark.runtime.spark.runtime import SCRATCH, SparkRuntime
@@ -71,7 +71,7 @@ class ClassicRuntime(SparkRuntime):
     def files(self) -> SparkFiles:
         return HadoopFiles(self.spark)
 
-    def checks(self, store: Location | None) -> Iterator[Check]:
+    def checks(self, store: Location | None) -> Iterator[NamedTrial]:
         yield "java", self._java
         yield from super().checks(store)
 

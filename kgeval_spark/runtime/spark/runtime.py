@@ -17,7 +17,7 @@ from kgeval_spark.errors import KgevalError
 from kgeval_spark.files.formats import Reader
 from kgeval_spark.files.location import Location, local_path, unglobbed, uri_of
 from kgeval_spark.files.parquet import partition_keys
-from kgeval_spark.runtime.base import Check, FrameTables, Naming, Runtime, TextRows
+from kgeval_spark.runtime.base import FrameTables, NamedTrial, Naming, Runtime, TextRows
 from kgeval_spark.runtime.dispatch import dispatching
 from kgeval_spark.runtime.failures import FAILURES
 from kgeval_spark.runtime.spark import text, trials
@@ -114,7 +114,7 @@ class SparkRuntime(Runtime):
     def write_parquet(self, frame: DataFrame, folder: Location) -> None:
         frame.write.parquet(uri_of(folder), "overwrite")
 
-    def checks(self, store: Location | None) -> Iterator[Check]:
+    def checks(self, store: Location | None) -> Iterator[NamedTrial]:
         yield "jars", self.check_delta
         yield "executors", partial(trials.executors, self)
         if store is not None:

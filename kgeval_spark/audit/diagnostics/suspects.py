@@ -1,0 +1,82 @@
+"""What the labels say of single beliefs and rules: the rows of the `suspects` and `rules` tables."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from kgeval_spark.audit.diagnostics.accumulators import Agreement, RuleEvidence
+from kgeval_spark.audit.diagnostics.competitors import in_conflict, rivals_of
+from kgeval_spark.audit.diagnostics.groundings import accumulate
+from kgeval_spark.audit.diagnostics.lookup import BeliefLookup
+from kgeval_spark.audit.diagnostics.reasons import JUDGED, Reason, Reasons, causes_of
+from kgeval_spark.estimation.observations import Observations
+from kgeval_spark.estimation.predictions import Predictions
+from kgeval_spark.estimation.rows import NO_BLOCK
+from kgeval_spark.estimation.strategies.base import Strategy
+from kgeval_spark.release.release import Release
+
+MAX_SUSPECTS = 1000
+"""Of those judged false, and as many that are predicted."""
+
+
+@dataclass(frozen=True)
+class Diagnostics:
+    suspects: list[dict[str, Any]]
+    rules: list[dict[str, Any]]
+
+
+def diagnose_beliefs(release: Release, strategy: Strategy, observed: Observations) -> Diagnostics:
+    chances, summary = Predictions(strategy, observed), strategy.engine.summary
+    judged = chances.labels.nodes[chances.labels.scores == 0][:MAX_SUSPECTS].tolist()
+    predicted = strategy.engine.least_likely(chances.weighting, MAX_SUSPECTS)
+    causes, nodes = causes_of(chances, summary, predicted), predicted.node.tolist()
+    coupled = chances.labelled.node[chances.labelled.block_id != NO_BLOCK].tolist()
+    clashing, rivals = (
+        in_conflict(chances, predicted).tolist(),
+        rivals_of(strategy.engine, chances, predicted),
+    )
+    by_rules = [
+        node
+        for node, own, clashes in zip(nodes, causes, clashing, strict=True)
+        if clashes or {"score", "conflicts"} & set(own)
+    ]
+
+    lookup = BeliefLookup(release, observed)
+    lookup.load([*judged, *nodes, *coupled, *rivals.values()])
+    agreement = Agreement(chances.labels, len(release.rules))
+    witnesses = RuleEvidence(np.array(by_rules, np.int64), chances.scores, chances.labels)
+    accumulate(release, [agreement, witnesses], lookup.ids(by_rules), lookup.ids(coupled))
+
+    lookup.load(witnesses.kept.nodes.tolist())
+
+    reasons = Reasons(release, lookup, chances, strategy, witnesses)
+    scores = chances.scores.at(predicted.node).tolist() if strategy.infers else [None] * len(nodes)
+    ranked: list[tuple[int, float, float | None, Reason]] = [(node, 1.0, 0.0, JUDGED) for node in judged]
+    ranked += zip(
+        nodes,
+        (1 - chances.of(predicted)).tolist(),
+        scores,
+        reasons.of(predicted, causes, rivals),
+        strict=True,
+    )
+    suspects = [
+        {"rank": rank, **lookup.belief(node), "chance_false": chance, "score": score, **vars(reason)}
+        for rank, (node, chance, score, reason) in enumerate(ranked, 1)
+    ]
+    return Diagnostics(suspects, _rule_rows(release, agreement))
+
+
+def _rule_rows(release: Release, agreement: Agreement) -> list[dict[str, Any]]:
+    counts = np.vstack([agreement.counts, agreement.head_counts()]).T.tolist()
+    return [
+        {
+            **rule,
+            "labelled_groundings": labelled,
+            "satisfied_groundings": satisfied,
+            "labelled_heads": heads,
+            "agreeing_heads": agreeing,
+            "agreement": agreeing / heads if heads else None,
+        }
+        for rule, (labelled, satisfied, heads, agreeing) in zip(release.rules, counts, strict=True)
+    ]

@@ -1,0 +1,219 @@
+"""What an audit has asked of people, and which votes it still waits for."""
+
+from bisect import bisect
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, fields, replace
+from typing import Any
+
+from kgeval_spark.audit.labelling.vote_log import VoteLog
+from kgeval_spark.audit.state import Progress
+from kgeval_spark.crowd.aggregation import Aggregation
+from kgeval_spark.crowd.assignment import without
+from kgeval_spark.crowd.votes import EXPERT
+from kgeval_spark.estimation.costs import budget_left, vote_cost
+from kgeval_spark.estimation.design.redundancy import Voter, next_voter
+from kgeval_spark.estimation.observations import Draw, Observations, Tally
+from kgeval_spark.estimation.settings import Settings
+from kgeval_spark.release.release import Release
+from kgeval_spark.store.store import Attempt
+
+DrawRow = dict[str, Any]
+"""A row of `draws`."""
+_DRAW_FIELDS = [field.name for field in fields(Draw)]
+_REQUESTS = ("tie", "unsure", "expert")
+_NO_VOTES = Tally(0, 0)
+
+
+class Assignments:
+    def __init__(self, release: Release, audit: str, progress: Progress, settings: Settings) -> None:
+        self._settings = settings
+        steps = release.store.steps_of(release.name, audit)
+        rows = release.store.rows("draws", [s for s in steps if s.attempt_id not in progress.cancelled])
+        rows.sort(key=lambda row: (row["batch"], row["position"]))
+        self.draws: list[DrawRow] = [row | {"votes": 1} if row["votes"] is None else row for row in rows]
+        self._extra = release.store.rows("extra_votes", steps)
+        self._requests = {row["belief_id"]: row for row in self._extra if row["reason"] in _REQUESTS}
+        before = [
+            step
+            for name in release.store.before(release.name)
+            for step in release.store.steps_of(name, audit)
+        ]
+        self._asked_before = [row for row in release.store.rows("draws", before) if row["role"] != "reused"]
+        self.vote_log = VoteLog(release.store, release.name, settings.max_age)
+        self.experts = settings.experts or (EXPERT,) * settings.has_second_look
+        self.recount()
+
+    def recount(self) -> None:
+        """Call this when the box has changed."""
+        self.aggregation = Aggregation(self.vote_log.votes, self._settings.aggregator, self.experts)
+
+    def after(self, closed: int) -> list[DrawRow]:
+        """Return the rows that are out with people."""
+        return [row for row in self.draws if row["batch"] > closed and row["role"] != "reused"]
+
+    def unanswered(self, closed: int) -> list[DrawRow]:
+        def answered(row: DrawRow) -> bool:
+            return (
+                bool(self.tally(row).experts)
+                if is_look(row)
+                else row["belief_id"] in self.aggregation.answers
+            )
+
+        return [row for row in self.draws if row["batch"] <= closed and not answered(row)]
+
+    def tally(self, row: DrawRow) -> Tally:
+        return self.aggregation.tallies.get(row["belief_id"], _NO_VOTES)
+
+    def wanted(self, row: DrawRow) -> int:
+        """Return how many more votes the audit has asked for on a belief."""
+        if self.tally(row).expert is not None:
+            return 0
+        votes, settings = int(row["votes"]), self._settings
+        if settings.overlaps_unasked:  # which must not wait for a retracted worker's stand-in
+            votes = min(votes, max(len(without(settings.workers, self.vote_log.barred)), 1))
+        return max(votes - self.given(row).votes, 0) or int(self.requested(row) is not None)
+
+    def requested(self, row: DrawRow) -> Voter | None:
+        """Say who has been asked for one more vote on a belief that is tied or unsure, if it has not come."""
+        request, tally = self._requests.get(row["belief_id"]), self.tally(row)
+        if not request or request["tied_votes"] < len(self.aggregation.votes_on.get(row["belief_id"], ())):
+            return None
+        if (tally.expert if is_look(row) else tally.answer) is not None or not any(tally):
+            return None
+        return "expert" if request["reason"] == "expert" else None if is_look(row) else "checker"
+
+    def waiting(self, closed: int) -> int:
+        return sum(bool(self.wanted(row)) for row in self.after(closed))
+
+    def given(self, row: DrawRow) -> Draw:
+        """Return the draw with as many of its votes as have come."""
+        come = (
+            self.tally(row).experts
+            if is_look(row)
+            else len(self.aggregation.votes_on.get(row["belief_id"], ()))
+        )
+        return replace(draw_of(row), votes=min(row["votes"], come))
+
+    def extra(self) -> list[Draw]:
+        """Return the votes that are paid for beyond the draws' own."""
+        return list(map(_extra_of, self._extra))
+
+    def counted(self, closed: int) -> tuple[dict[str, bool | None], dict[str, Tally]]:
+        """Return the answers and the tallies. People do the easy ones first, so an open batch's wait."""
+        answers, tallies = dict(self.aggregation.answers), dict(self.aggregation.tallies)
+        for row in self.after(closed):
+            belief, tally = row["belief_id"], self.tally(row)
+            if is_look(row) and not (row["votes"] and tally.experts):
+                continue
+            answers.pop(belief, None)
+            tallies.pop(belief, None)
+            if is_look(row) and any(tally := tally._replace(expert=None, experts=0)):
+                tallies[belief] = tally
+                answers |= {} if tally.tied else {belief: tally.majority}
+        return answers, tallies
+
+    def by_strangers(self) -> set[str]:
+        """Return the beliefs that only other people than this audit's checkers have judged, if it has any."""
+        voters = self.aggregation.voters
+        own = {name for row in (*self._asked_before, *self.after(0)) for name in voters(row["belief_id"])}
+        return {belief for belief in self.aggregation.votes_on if own and not own & voters(belief)}
+
+    def cohorts(self, closed: int, tallies: Mapping[str, Tally]) -> dict[str, int]:
+        """Return `Observations.cohorts`. Attempts sort by step, so they tell which came first."""
+        looks = [row for row in self.draws if is_look(row) and row["batch"] <= closed]
+        rounds, drawn = sorted({row["attempt_id"] for row in looks}), {row["belief_id"] for row in looks}
+        first = {
+            (vote.belief_id, vote.worker): vote.attempt_id or "" for vote in reversed(self.vote_log.votes)
+        }
+        found = {}
+        for belief, tally in tallies.items():
+            checkers, experts = (
+                [
+                    first[belief, vote.worker]
+                    for vote in self.aggregation.votes_on[belief]
+                    if vote.expert == expert
+                ]
+                for expert in (False, True)
+            )
+            if checkers:
+                cohort = bisect(rounds, min(checkers))
+                if tally.expert is None or belief in drawn or bisect(rounds, min(experts)) > cohort:
+                    found[belief] = cohort
+        return found
+
+    def add(self, attempt: Attempt, draws: Sequence[Draw], releases: Sequence[Release]) -> None:
+        rows = rows_of(draws, releases)
+        attempt.write("draws", rows)
+        self.draws += [row | {"attempt_id": attempt.id} for row in rows]
+
+    def request_votes(self, attempt: Attempt, closed: int) -> None:
+        """Ask for one more vote on each tied or unsure belief that none is coming for, within the budget."""
+        settings, rows = self._settings, []
+        tries = Counter(row["belief_id"] for row in self._extra if row["reason"] in _REQUESTS)
+        left = budget_left(Observations(extra=self.extra()).entered(map(draw_of, self.draws)), settings)
+        for row in self.draws:
+            belief, tally = row["belief_id"], self.tally(row)
+            paid = self.given(row).votes < row["votes"]  # one of its own votes never came
+            if self.requested(row) or (paid and row["batch"] > closed):
+                continue
+            if voter := self._next_voter(row, tries[belief]):
+                reason = "expert" if voter == "expert" else "tie" if tally.tied else "unsure"
+                votes = {"votes": int(not paid), "tied_votes": len(self.aggregation.votes_on[belief])}
+                request = row | {"reason": reason, **votes}
+                if (
+                    cost := vote_cost(_extra_of(request), settings.cost, settings.expert_price)
+                ) <= left + 1e-9:
+                    left -= cost
+                    rows.append(request)
+        self._charge(attempt, rows)
+
+    def cancel(self, attempt: Attempt, closed: int) -> str:
+        """Forget the open batch, but not what its votes have cost. Return the attempt that drew it."""
+        rows = self.after(closed)
+        given = [
+            row
+            | {"reason": "cancelled_look" if is_look(row) else "cancelled", "votes": self.given(row).votes}
+            for row in rows
+        ]
+        self._charge(attempt, [row for row in given if row["votes"]])
+        self.draws = [row for row in self.draws if row["batch"] <= closed]
+        return str(rows[0]["attempt_id"])
+
+    def _next_voter(self, row: DrawRow, tries: int) -> Voter | None:
+        tally = self.tally(row)
+        if is_look(row):
+            return "expert" if tally.expert is None and 0 < tally.experts < len(self.experts) else None
+        if tally.answer is not None or (row["role"] == "reused" and not tally.tied):
+            return None
+        free = without(
+            self._settings.checkers, self.aggregation.voters(row["belief_id"]) | self.vote_log.barred
+        )
+        return next_voter(tally, tries, self._settings, bool(free))
+
+    def _charge(self, attempt: Attempt, rows: list[DrawRow]) -> None:
+        attempt.write("extra_votes", rows)
+        self._extra += rows
+        self._requests |= {row["belief_id"]: row for row in rows if row["reason"] in _REQUESTS}
+
+
+def is_look(row: DrawRow) -> bool:
+    return bool(row["role"] == "second_look")
+
+
+def draw_of(row: Mapping[str, Any]) -> Draw:
+    return Draw(*(row[name] for name in _DRAW_FIELDS))
+
+
+def rows_of(draws: Sequence[Draw], releases: Sequence[Release]) -> list[DrawRow]:
+    """Each belief is in one of the `releases`."""
+    beliefs: dict[int, DrawRow] = {}
+    for release in releases:
+        found = release.beliefs([draw.node for draw in draws if draw.node not in beliefs])
+        beliefs |= {row["node"]: row for row in found.to_pylist()}
+    return [{**asdict(draw), **beliefs[draw.node], "position": i} for i, draw in enumerate(draws)]
+
+
+def _extra_of(row: DrawRow) -> Draw:
+    draw = Draw(row["batch"], row["node"], row["subject_key"], row["cost"], "pick", votes=row["votes"])
+    return replace(draw, role="second_look") if row["reason"] in ("expert", "cancelled_look") else draw

@@ -1,0 +1,87 @@
+"""Read a recipe's tables on Spark."""
+
+from collections.abc import Mapping
+from dataclasses import astuple, dataclass
+
+from pyspark.sql import DataFrame, SparkSession
+
+from kgeval_spark.building.spec import BuildSpec, Uses
+from kgeval_spark.errors import KgevalError
+from kgeval_spark.graph.frames import content_digest
+from kgeval_spark.graph.groups import Groups, find_groups
+from kgeval_spark.graph.io.annotations import Signals, own_signals, read_costs, read_signals
+from kgeval_spark.graph.io.graph import Graph, open_graph, read_graph
+from kgeval_spark.graph.io.names import choose_names, in_use
+from kgeval_spark.graph.io.sources import Source, read_table
+from kgeval_spark.graph.io.tables import Table
+from kgeval_spark.graph.mining.search import mine_rules
+from kgeval_spark.progress import log
+from kgeval_spark.rules.limits import MAX_RULES
+from kgeval_spark.rules.model import Rule
+from kgeval_spark.rules.names import fit_names
+
+
+@dataclass(frozen=True)
+class Extras:
+    signals: Signals | None
+    costs: DataFrame | None
+    names: DataFrame | None
+    groups: Groups | None
+
+    def digest(self, graph: Graph, spec: BuildSpec) -> str:
+        """Return the same for the same content, whichever files it came in."""
+        signals = self.signals and (self.signals.names, content_digest(self.signals.frame))
+        tables = [graph.beliefs.sources_digest, signals, self.costs and content_digest(self.costs)]
+        frames = [frame and content_digest(frame) for frame in (self.names, graph.whole.bad)]
+        mining = spec.uses.mine and astuple(spec.uses.mine)
+        others = [*frames, graph.rejected, graph.excluded, spec.uses.groups, mining]
+        return spec.digest(tables, *(others if any(others) else []))
+
+
+def graph_of(spark: SparkSession, spec: BuildSpec, given: Source) -> Graph:
+    table, uses = open_graph(spark, given, spec.reading), spec.uses
+    uses.check(table.columns)
+    return read_graph(table, spec.reading, bool(spec.rules or uses.mine), uses.signals)
+
+
+def rules_for(graph: Graph, spec: BuildSpec) -> list[Rule]:
+    given = fit_names(spec.rules, graph.beliefs.predicates)
+    try:
+        mined = mine_rules(graph.beliefs, spec.uses.mine) if spec.uses.mine else []
+    except KgevalError as error:
+        raise KgevalError(
+            f"{error} For those flags, run `kgeval mine` and give its file to --rules."
+        ) from None
+    if len(given) + len(mined) > MAX_RULES:
+        raise KgevalError(f"With the mined ones there are more than {MAX_RULES:,} rules. Give --top-rules.")
+    return given + mined
+
+
+def read_extras(graph: Graph, spec: BuildSpec, given: Mapping[str, Source]) -> Extras:
+    spark, beliefs, uses = graph.table.frame.sparkSession, graph.beliefs, spec.uses
+    tables = {kind: read_table(spark, one, spec.wanted(kind)) for kind, one in given.items() if kind != "kg"}
+    signals = read_signals(tables["signals"], beliefs) if "signals" in tables else None
+    return Extras(
+        own_signals(graph.table, uses.signals, beliefs, signals) if uses.signals else signals,
+        read_costs(tables["costs"], beliefs) if "costs" in tables else None,
+        _names(graph, tables.get("names"), uses),
+        find_groups(graph.table, uses.groups, beliefs.salt) if uses.groups else None,
+    )
+
+
+def _names(graph: Graph, listed: Table | None, uses: Uses) -> DataFrame | None:
+    labelled = bool(graph.predicates & set(uses.name_predicates))
+    if not (listed or labelled):
+        if uses.name_predicates != Uses().name_predicates:
+            raise KgevalError(f"--name-predicate {uses.name_predicates[0]} is no predicate of the graph.")
+        return None
+    tables = ([listed] if listed else []) + [graph.whole] * labelled
+    names = choose_names(tables, uses.name_predicates, uses.language)
+    names = in_use(names, graph.beliefs) if listed else names
+    if names.isEmpty():
+        log.warning(
+            "No term of the graph has a name. Compare the spellings, and if statements give the names, "
+            "say which with --name-predicate."
+        )
+        return None
+    return names

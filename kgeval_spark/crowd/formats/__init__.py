@@ -1,0 +1,1 @@
+"""Batch files and answer files. Start at `batches` to write one, and at `reading` to read one."""

@@ -1,0 +1,124 @@
+"""Read an answer file of any format."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from kgeval_spark.crowd.formats import label_studio_exports, turk
+from kgeval_spark.crowd.formats.answers import (
+    ANSWER_COLUMNS,
+    HAS_ANSWERS,
+    AnswerFile,
+    given_worker,
+    limited,
+    read_answers,
+)
+from kgeval_spark.crowd.formats.spreadsheets import INSTRUCTIONS_COLUMN, INSTRUCTIONS_TAB
+from kgeval_spark.errors import InputError, KgevalError
+from kgeval_spark.files.columns import Wanted, check_columns, has_columns
+from kgeval_spark.files.formats import with_formats
+from kgeval_spark.files.json_array import holds_objects, read_objects
+from kgeval_spark.files.layout import Layout, find_layout, parse_rows
+from kgeval_spark.files.location import Location
+from kgeval_spark.files.small import first_lines, read_rows
+from kgeval_spark.files.table import MAX_DRIVER_CHARS, Row
+from kgeval_spark.files.text import ending_of, opened, text_lines
+
+_ANY_HEADER: Wanted = [*HAS_ANSWERS, label_studio_exports.HEADER, turk.HEADER]
+_REMEDIES = {
+    **dict.fromkeys((".xls", ".xlsb", ".ods", ".fods", ".numbers"), "Save it as .xlsx, or as CSV in UTF-8."),
+    **dict.fromkeys((".html", ".htm"), "Submit the CSV that the labelling page saves."),
+    ".xml": "Submit Label Studio's export, as JSON, JSON-MIN or CSV.",
+    ".zip": "Unpack it, and submit the files in it.",
+}
+
+
+def read_answer_file(location: Location, worker: str | None = None) -> AnswerFile:
+    """`worker` answered the rows that name nobody."""
+    source = str(location)
+    worker = given_worker(source, worker)
+    _check_size(source)
+    if rows := limited(_rows(source)):
+        if label_studio_exports.is_export(rows[0]):
+            rows = label_studio_exports.answer_rows(source, rows, worker)
+        elif turk.is_results(list(rows[0].cells)):
+            rows = turk.answer_rows(source, rows)
+        else:
+            check_columns(source, list(rows[0].cells), HAS_ANSWERS)
+    return read_answers(source, rows, worker)
+
+
+def check_no_answers(path: Path) -> None:
+    """Guard a file that is to be replaced. One settings file gives every command the same `out`."""
+    if not path.exists():
+        return
+    try:
+        _check_size(str(path))
+        first = next(iter(_rows(str(path))), None)
+    except InputError:
+        return
+    if first and has_columns(list(first.cells), _ANY_HEADER):
+        raise KgevalError(f"{path} is a batch or holds answers. Name another file.")
+
+
+def _check_size(source: str) -> None:
+    with opened(source) as file:
+        file.seek(MAX_DRIVER_CHARS)  # counts a compressed file's bytes as unpacked
+        if file.read(1):
+            raise InputError(source, f"an answer file may have {MAX_DRIVER_CHARS:,} bytes. Split it.")
+
+
+def _rows(source: str) -> Iterable[Row]:
+    ending = ending_of(source)
+    if ending in _REMEDIES:
+        raise InputError(source, f"{ending} files are not read. {_REMEDIES[ending]}")
+    if ending in (".xlsx", ".xlsm"):
+        from kgeval_spark.files.workbook import read_workbook
+
+        return read_workbook(source, _ANY_HEADER, notes=[INSTRUCTIONS_TAB])
+    format = with_formats(source, [source], None)[source]
+    if format == "jsonl" and holds_objects(source):
+        return label_studio_exports.flattened(source, read_objects(source))
+    return _delimited(source) if format == "table" else read_rows(source, HAS_ANSWERS)
+
+
+def _delimited(source: str) -> list[Row]:
+    layout = find_layout(source, first_lines(source), _ANY_HEADER)
+    _check_one_separator(source, layout)
+    layout = replace(layout, fewest=_fewest_fields(layout.columns))
+    if layout.quoted or "belief_id" not in layout.columns:
+        return _split(source, layout)
+    # Between tabs, Excel quotes cells and scripts do not. With ids, either reading names the same beliefs.
+    readings, faults = [], []
+    for quoted in (True, False):
+        try:
+            readings.append(_split(source, replace(layout, quoted=quoted)))
+        except InputError as error:
+            faults.append(error)
+    if not readings:
+        raise max(faults, key=lambda error: error.line or 0)
+    return max(readings, key=len)  # a raw quote must not swallow rows
+
+
+def _split(source: str, layout: Layout) -> list[Row]:
+    with text_lines(source) as lines:
+        return limited(
+            Row(source, line, dict(zip(layout.columns, cells, strict=True)))
+            for line, cells in parse_rows(source, lines, layout)
+        )
+
+
+def _fewest_fields(columns: Sequence[str]) -> int | None:
+    """A last column that is empty but for its first cell may be left off the other rows."""
+    return len(columns) - 1 if columns[-1] == INSTRUCTIONS_COLUMN else turk.fewest_fields(columns)
+
+
+def _check_one_separator(source: str, layout: Layout) -> None:
+    """Answers that were typed beside unsplit rows would pass for the end of the last column."""
+    _, semicolon, added = layout.columns[-1].partition(";")
+    if semicolon and added.strip(";") in ("", *ANSWER_COLUMNS):
+        cause = (
+            "the header has both commas and semicolons, as when a spreadsheet puts each row in one cell. "
+            "Split that column at the commas, and move the answers under answer."
+        )
+        raise InputError(source, cause, layout.header_line)

@@ -1,0 +1,165 @@
+"""The default strategy: rules and signals guide a probability sample, and cannot bias it."""
+
+import math
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+
+from kgeval_spark.arrays import Floats, Ints, locate
+from kgeval_spark.estimation.design.frame import Frame, Unit, take_units
+from kgeval_spark.estimation.design.weighting import (
+    CHANCE_UNIT,
+    LEVEL_CHANCES,
+    WEIGHT_UNIT,
+    Exceptions,
+    Weighting,
+    fixed_point,
+)
+from kgeval_spark.estimation.model import SCORE, Learner, Model, pull
+from kgeval_spark.estimation.observations import Draw, Observations
+from kgeval_spark.estimation.rows import SLICE, Rows, place_keys
+from kgeval_spark.estimation.strategies.base import outright
+from kgeval_spark.estimation.strategies.sampled import Sampled
+from kgeval_spark.hashing import xxhash64
+from kgeval_spark.inference.candidates import Candidate
+from kgeval_spark.inference.jobs import TRIAL_LIMIT, BeliefScores, Search, values_at
+
+UNIFORM_SHARE = 0.1
+PICK_SHARE = 0.2
+"""At most this much of a batch is picked outright."""
+PICK_BAR = 2
+"""A pick helps only the draws after it, so it must infer this many times what a sampled label stands for."""
+
+
+class Assisted(Sampled):
+    def draw(self, observed: Observations, size: int) -> list[Draw]:
+        model, scores = self.fit(observed)
+        seeding = self.seeding(observed)
+        picks, boosts = ([], {}) if seeding else self._picks(observed, size, model)
+        weighting = self.weighting(observed, model.averaged(), scores, picks, boosts)
+        return self.enter(
+            observed, weighting.even() if seeding else weighting, picks, size - len(picks), size
+        )
+
+    def seeding(self, observed: Observations) -> bool:
+        return len(observed.asked) < (self.settings.seed_labels or 0)
+
+    def enter(
+        self, observed: Observations, weighting: Weighting, picks: list[int], room: int, counts_for: int
+    ) -> list[Draw]:
+        """Return the reused beliefs, the picks, and a sample that fills the room."""
+        draws = []
+        for nodes, role in ((observed.undrawn(), "reused"), (picks, "pick")):
+            if nodes:
+                rows = self.engine.rows(np.array(nodes, np.int64))
+                draws += outright(observed, rows, role, weighting.weigh(rows)[0] / CHANCE_UNIT)  # type: ignore[arg-type]
+        if not room:
+            return draws
+        survey = self.engine.survey(weighting)
+        frame = Frame(
+            batch=observed.batches + 1,
+            room=room,
+            start=len(observed.asked),
+            size=counts_for,
+            population=self.engine.summary.size,
+            total_weight=int(survey.weights.sum()),
+            predicted_rest=int(survey.chances.sum()) / CHANCE_UNIT,
+            typical_unit=self._typical_unit(),
+        )
+        return draws + take_units(self._units(observed, weighting, room), frame)
+
+    def predicted(self, observed: Observations) -> Floats:
+        """The model's median, which errs less than its mean where nearly everything is true."""
+        labelled = Observations(answers=dict(observed.labels()))
+        survey = self.engine.survey(self.weighting(labelled, *self.fit(observed), [], {}))
+        return survey.chances / CHANCE_UNIT / np.maximum(survey.beliefs, 1)
+
+    @cached_property
+    def _learner(self) -> Learner:
+        return Learner(self.engine.summary)
+
+    def fit(self, observed: Observations) -> tuple[Model, BeliefScores]:
+        labels = observed.labels()
+        scores = self.inference.scores(self.evidence(observed))
+        rows = self.engine.rows(np.array(list(labels), np.int64))
+        own = scores.at(rows.node)
+        return self._learner.fit(rows, own, np.array(list(labels.values()), float)), scores
+
+    def _picks(self, observed: Observations, size: int, model: Model) -> tuple[list[int], dict[int, float]]:
+        """Pick beliefs that would infer far more than a sampled label stands for. Favour the next best."""
+        if not self.engine.summary.coupled or model.score_coefficient < SCORE[0] / 4:
+            return [], {}
+        if self.settings.objective == "gate":  # which may end at any batch, before a pick has paid
+            return [], {}
+        needed = self.labels_needed(observed, self.estimate(observed)) or 0
+        left = min(needed, (self.settings.max_labels or math.inf) - len(observed.asked))
+        pays = PICK_BAR * self.engine.summary.size / max(left, size)
+        floor = max(pays / 2, 1)
+        if floor >= TRIAL_LIMIT or left < len(observed.asked):
+            return [], {}
+        search = Search(size, floor, observed.known(), self.settings.cost == "given", shortlist=True)
+        found: list[Candidate] = self.inference.candidates(self.evidence(observed), search)
+        picks = [candidate.node for candidate in found if candidate.gain() - 1 >= pays]
+        boosts = {candidate.node: min(1 + (candidate.gain() - 1) / pays, 2) for candidate in found}
+        return picks[: int(size * PICK_SHARE)], boosts
+
+    def weighting(
+        self,
+        observed: Observations,
+        model: Model,
+        scores: BeliefScores,
+        picks: list[int],
+        boosts: dict[int, float],
+    ) -> Weighting:
+        known = np.union1d(observed.known(), np.array(picks, np.int64))
+        summary, cost = self.engine.summary, self.settings.cost
+        boosted = np.array(sorted(boosts), np.int64)
+        nodes = np.unique(np.concatenate([scores.nodes, known, boosted]))
+        pulls = pull(scores.at(nodes))
+        boost = values_at(nodes, boosted, np.array([boosts[node] for node in boosted]), 1.0)
+        boost[locate(nodes, known)[0]] = 0
+
+        chances = LEVEL_CHANCES / CHANCE_UNIT
+        usual = summary.beliefs @ (0.5 / np.cosh(model.typical / 2)) / summary.size
+        spread = np.sqrt(chances * (1 - chances)) / usual
+        return Weighting(
+            intercepts=fixed_point(model.intercepts),
+            coefficients=fixed_point(model.coefficients),
+            by_level=WEIGHT_UNIT * (UNIFORM_SHARE + (1 - UNIFORM_SHARE) * spread),
+            by_predicate=np.ones(len(summary.beliefs)),
+            typical_cost=(summary.least_cost * summary.most_cost) ** 0.5 if cost == "given" else None,
+            exceptions=Exceptions(nodes, fixed_point(model.score_coefficient * pulls), boost),
+        )
+
+    def _typical_unit(self) -> float:
+        summary = self.engine.summary
+        return summary.size / summary.slices if self.settings.cost == "entity" else 1
+
+    def _units(self, observed: Observations, weighting: Weighting, room: int) -> Iterator[Unit]:
+        """Yield units in key order. A slice's key is its members' smallest, so no sum by slice is needed."""
+        sliced = self.settings.cost == "entity"
+        first = self.engine.smallest(weighting, self.salt(observed, "keys"), room * (SLICE if sliced else 1))
+        if sliced:
+            names = list(dict.fromkeys(_slice_names(first).tolist()))[:room]
+            rows = self._slice_mates(first.take(np.isin(_slice_names(first), names)))
+            rows = rows.take(np.argsort(xxhash64(self.salt(observed, "within"), rows.node)))
+            units = _slice_names(rows)
+        else:
+            rows, names, units = first, first.node.tolist(), first.node
+        chances, weights = weighting.weigh(rows)
+        for name in names:
+            members = np.flatnonzero((units == name) & (weights > 0))
+            yield Unit(
+                rows.take(members), chances[members] / CHANCE_UNIT, len(members), int(weights[members].sum())
+            )
+
+    def _slice_mates(self, rows: Rows) -> Rows:
+        ranks = (rows.subject_rank % rows.slices)[:, None] + rows.slices[:, None] * np.arange(SLICE)
+        there = ranks < rows.subject_size[:, None]
+        subjects = np.broadcast_to(rows.subject_key[:, None], ranks.shape)
+        return self.engine.at_places(np.unique(place_keys(subjects[there], ranks[there])))
+
+
+def _slice_names(rows: Rows) -> Ints:
+    return place_keys(rows.subject_key, rows.subject_rank % rows.slices)

@@ -1,0 +1,201 @@
+"""The engine for graphs of any size: beliefs in Spark SQL, and blocks on executors."""
+
+import pickle
+import sys
+from collections.abc import Iterator, Sequence
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+
+from kgeval_spark.arrays import Arrays, Ints
+from kgeval_spark.estimation.design.weighting import Survey, Weighting
+from kgeval_spark.estimation.engine import Job, Limit, Order, T
+from kgeval_spark.estimation.memo import Memo
+from kgeval_spark.estimation.rows import COLUMNS, Rows, Summary, joined
+from kgeval_spark.graph.features import with_subject_places
+from kgeval_spark.graph.frames import among, long, materialise
+from kgeval_spark.hashing import exponentials
+from kgeval_spark.inference.block import Block
+from kgeval_spark.release.local_engine import in_key_order, rows_of
+from kgeval_spark.release.spark_weighting import exponential, number, slice_count, weighed, with_logits
+from kgeval_spark.runtime.base import local_frame
+from kgeval_spark.store.schemas import SCHEMAS
+
+_FIRST_LOOK = 1000
+"""A draw first weighs about this many beliefs for each that it needs."""
+_SPARE_KEYS = 8
+"""The JVM's logarithm may differ from NumPy's in the last bit, so the driver settles the order."""
+
+
+class SparkEngine:
+    """Every look at the beliefs is a scan, so what one finds is kept in the memo for later rounds."""
+
+    def __init__(
+        self,
+        features: DataFrame,
+        feature_names: Sequence[str],
+        predicates: int,
+        blocks: DataFrame | None,
+        scope: DataFrame | None,
+        block_count: int,
+        pieces: int,
+        memo: Memo,
+    ) -> None:
+        self._features, self._blocks, self._scope = features.select(*COLUMNS), blocks, scope
+        self._feature_names, self._predicates = feature_names, predicates
+        self.block_count, self.pieces, self._memo = block_count, pieces, memo
+        self._held = rows_of(SCHEMAS["features"].empty_table(), len(feature_names))
+        self._looked_up: Ints = np.zeros(0, np.int64)
+        for arrays in memo.of_kind("rows").values():
+            self._hold(Rows(*(arrays[column] for column in COLUMNS)), arrays["looked_up"])
+
+    @cached_property
+    def summary(self) -> Summary:
+        if not (sums := self._memo.get("summary")):
+            self._memo.put("summary", sums := self._summed())
+        plain: dict[str, Any] = {name: array if array.ndim else array.item() for name, array in sums.items()}
+        return Summary(self._feature_names, **plain)
+
+    def rows(self, nodes: Ints) -> Rows:
+        if len(new := np.setdiff1d(nodes, self._looked_up)):
+            self._collect(self._beliefs.join(self._keys("node", new), "node", "left_semi"), new)
+        return self._held.take(np.isin(self._held.node, nodes))
+
+    def at_places(self, places: Ints) -> Rows:
+        placed = self._beliefs.withColumn(
+            "place", F.xxhash64("subject_key", F.col("subject_rank").cast("long"))
+        )
+        rows = self._collect(placed.join(self._keys("place", places), "place", "left_semi"))
+        return rows.take(np.argsort(rows.node))
+
+    def survey(self, weighting: Weighting) -> Survey:
+        unknown = F.least("weight", F.lit(1))
+        sums, _ = self._sums(
+            weighed(self._beliefs, weighting), [unknown, unknown * F.col("chance"), F.col("weight")]
+        )
+        return Survey(*sums.T)
+
+    def smallest(self, weighting: Weighting, salt: int, count: int) -> Rows:
+        def under(bar: float) -> Rows:
+            rows = weighed(self._beliefs.where(exponential(salt) <= number(bar)), weighting)
+            keyed = rows.withColumn("key", exponential(salt) / F.nullif("weight", F.lit(0)))
+            first = keyed.orderBy(F.asc_nulls_last("key")).limit(count + _SPARE_KEYS)
+            return in_key_order(self._collect(first), weighting, salt, count)
+
+        # A belief whose exponential is over the bar has a key over bar / heaviest, so few need weighing.
+        bar = _FIRST_LOOK * count / self.summary.size
+        if len(found := under(bar)) == count:
+            keys = exponentials(salt, found.node) / weighting.weigh(found)[1]
+            if (keys * weighting.heaviest(self.summary.least_cost) < bar).all():
+                return found
+        return under(sys.float_info.max)
+
+    def least_likely(self, weighting: Weighting, count: int) -> Rows:
+        open_ = with_logits(self._beliefs, weighting).where(F.col("boost") > 0)
+        lowest = open_.orderBy("logit", "node").limit(count)
+        return rows_of(lowest.select(*COLUMNS).toArrow(), len(self._feature_names))
+
+    def first(self, order: Order, salt: int, excluded: Ints, count: int) -> Rows:
+        leading = {"random": [], "cheapest": [F.col("cost")], "highest degree": [-F.col("degree")]}[order]
+        open_ = self._beliefs.join(self._keys("node", excluded), "node", "left_anti")
+        return self._collect(open_.orderBy(*leading, F.xxhash64(long(salt), "node")).limit(count))
+
+    def holders(self, nodes: Ints) -> list[int]:
+        if self._blocks is None or not len(nodes):
+            return []
+        held = self._members(self._blocks).join(self._keys("node", nodes), "node", "left_semi")
+        return sorted(row[0] for row in held.select("block_id").distinct().collect())
+
+    def on_blocks(
+        self, job: Job[T], only: Sequence[int] | None = None, scoped: bool = False, limit: Limit | None = None
+    ) -> dict[int, T]:
+        if self._blocks is None or (only is not None and not len(only)):
+            return {}
+        blocks = self._blocks if only is None else self._blocks.where(among("block_id", only))
+        tasks = blocks.select("block_id", "arrays")
+        if scoped and self._scope is not None:
+            counted = self._members(blocks).join(self._scope, "node", "left_semi").groupBy("block_id")
+            tasks = tasks.join(counted.agg(F.collect_list("node").alias("scope")), "block_id", "inner")
+        results = tasks.mapInArrow(partial(_run_blocks, job, limit), "block_id int, size long, result binary")
+        if limit and (self.block_count if only is None else len(only)) > 1:
+            results = materialise(results)
+            limit.check(results.agg(F.sum("size")).collect()[0][0] or 0)
+        rows = results.collect()
+        if limit:
+            limit.check(sum(row["size"] for row in rows))
+        return {row["block_id"]: pickle.loads(row["result"]) for row in rows}
+
+    @cached_property
+    def _beliefs(self) -> DataFrame:
+        if self._scope is None:
+            return self._features
+        return materialise(with_subject_places(self._features.join(self._scope, "node", "left_semi")))
+
+    @staticmethod
+    def _members(blocks: DataFrame) -> DataFrame:
+        return blocks.select("block_id", F.explode(F.concat("owned", "boundary")).alias("node"))
+
+    def _summed(self) -> Arrays:
+        features = [F.get("features", k).cast("long") for k in range(len(self._feature_names))]
+        first = (F.col("subject_rank") == 0).cast("int")
+        counts = [F.lit(1), first * slice_count(), first, F.col("block_id").isNotNull().cast("int")]
+        costs = [F.min("cost").alias("least"), F.max("cost").alias("most")]
+        sums, found = self._sums(self._beliefs, [*counts, *features, *(f * f for f in features)], costs)
+        return {
+            "beliefs": sums[:, 0],
+            "feature_sums": sums[:, 4 : 4 + len(features)],
+            "feature_squares": sums[:, 4 + len(features) :],
+            "slices": sums[:, 1].sum(),
+            "subjects": sums[:, 2].sum(),
+            "coupled": sums[:, 3].sum(),
+            "least_cost": found["least"].to_numpy().min(),
+            "most_cost": found["most"].to_numpy().max(),
+        }
+
+    def _keys(self, name: str, values: Ints) -> DataFrame:
+        table = pa.table({name: pa.array(values, pa.int64())})
+        return F.broadcast(local_frame(self._features.sparkSession, table))
+
+    def _collect(self, frame: DataFrame, wanted: Ints | None = None) -> Rows:
+        rows = rows_of(frame.select(*COLUMNS).toArrow(), len(self._feature_names))
+        new = rows.take(~np.isin(rows.node, self._looked_up))
+        looked_up = new.node if wanted is None else wanted
+        if len(looked_up):
+            self._memo.put("rows", {**vars(new), "looked_up": looked_up}, len(self._memo.of_kind("rows")))
+            self._hold(new, looked_up)
+        return rows
+
+    def _hold(self, rows: Rows, looked_up: Ints) -> None:
+        held = joined([self._held, rows])
+        self._held = held.take(np.unique(held.node, return_index=True)[1])
+        self._looked_up = np.union1d(self._looked_up, looked_up)
+
+    def _sums(
+        self, frame: DataFrame, values: Sequence[Column], others: Sequence[Column] = ()
+    ) -> tuple[Ints, pa.Table]:
+        totals = [F.sum(value).alias(f"sum{i}") for i, value in enumerate(values)]
+        found = frame.groupBy("predicate_id").agg(*totals, *others).toArrow()
+        sums = np.zeros((self._predicates, len(values)), np.int64)
+        for i in range(len(values)):
+            sums[found["predicate_id"].to_numpy(), i] = found[f"sum{i}"].to_numpy()
+        return sums, found
+
+
+def _run_blocks(
+    job: Job[Any], limit: Limit | None, batches: Iterator[pa.RecordBatch]
+) -> Iterator[pa.RecordBatch]:
+    from kgeval_spark.inference.runner import Runner
+
+    for batch in batches:
+        for i, block_id in enumerate(batch["block_id"].to_pylist()):
+            scope = batch["scope"][i].values.to_numpy() if "scope" in batch.schema.names else None
+            result = job(block_id, Runner(Block.from_bytes(batch["arrays"][i].as_py()), scope))
+            size = limit.size(result) if limit else 0
+            sent = b"" if limit and size > limit.most else pickle.dumps(result)
+            yield pa.record_batch(
+                {"block_id": pa.array([block_id], pa.int32()), "size": [size], "result": [sent]}
+            )

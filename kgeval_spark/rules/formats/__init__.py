@@ -1,0 +1,1 @@
+"""Rule files, written by hand or by a miner. Start at `reading`."""

@@ -1,0 +1,1 @@
+"""The rules that an ontology implies. Start at `reading`."""

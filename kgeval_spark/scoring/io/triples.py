@@ -1,0 +1,148 @@
+"""Read triples as `build` does, or from a term-hypernym table, and normalise them."""
+
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+from kgeval_spark.errors import InputError
+from kgeval_spark.files.columns import TRIPLE, USUAL, typed_names
+from kgeval_spark.files.formats import format_of
+from kgeval_spark.files.location import input_path
+from kgeval_spark.files.reading import Reading
+from kgeval_spark.files.small import first_lines, read_small
+from kgeval_spark.files.table import (
+    EMPTY_TERM,
+    FALSE_WORDS,
+    NO_ROWS,
+    TRUE_WORDS,
+)
+from kgeval_spark.files.text import ending_of
+from kgeval_spark.identity import encode_term
+from kgeval_spark.progress import log
+from kgeval_spark.scoring.distance import normalise
+from kgeval_spark.scoring.io import grid as words
+from kgeval_spark.scoring.io.classes import TAXONOMY, with_roles
+from kgeval_spark.scoring.io.grid import Grid, Naming, grid_of_objects, is_spark_frame
+from kgeval_spark.scoring.io.literals import is_node, literal_of, local_name
+from kgeval_spark.scoring.io.sources import grid_of, is_file_name
+from kgeval_spark.scoring.search import Item
+
+HYPERNYM = "hypernym"  # the predicate of a taxonomy's edges
+
+
+class ScoredBelief(NamedTuple):
+    subject: str
+    predicate: str
+    object: str
+    label: str  # from the column of that name, if any
+
+
+Collect = Callable[[Any, Reading], list[ScoredBelief]]
+"""Reads through a runtime what the driver cannot."""
+
+
+def read_triples(source: str, given: Any, how: Reading, collect: Collect) -> list[ScoredBelief]:
+    """Terms are spelled as in a build, so that the beliefs have their ids."""
+    with _emptiness_allowed():
+        if is_file_name(given) and _is_taxonomy(os.fspath(given), how):
+            return _edges(with_roles(grid_of(source, os.fspath(given), Naming(), ragged=True), Naming()))
+        if is_file_name(given) and (table := read_small(given, [TRIPLE], how)):
+            if table.set_aside:
+                log.warning("%s: %s bad rows are set aside.", source, f"{len(table.set_aside):,}")
+            return [_belief([row.cells.get(name, "") for name in ScoredBelief._fields]) for row in table.rows]
+        if not is_file_name(given) and not is_spark_frame(given):
+            return _from_grid(grid_of_objects(source, given), how)
+        return collect(given, how)
+    return []
+
+
+def judged(source: str, beliefs: Sequence[ScoredBelief]) -> tuple[list[ScoredBelief], list[ScoredBelief]]:
+    """Part a gold graph into its true and false beliefs, as it may be a file of labels."""
+    verdicts, labels = {*TRUE_WORDS, *FALSE_WORDS}, [belief.label.lower() for belief in beliefs]
+    if 2 * sum(label in verdicts for label in labels) <= len(labels):  # its labels are names, if any
+        return list(beliefs), []
+    if odd := sorted(set(labels) - verdicts):
+        raise InputError(source, f"a row's label is {odd[0][:60]!r}. It must be true or false.")
+    false = [belief for belief, label in zip(beliefs, labels, strict=True) if label in FALSE_WORDS]
+    if false:
+        log.warning("%s: %s rows are labelled false, and are not gold.", source, f"{len(false):,}")
+    return [belief for belief, label in zip(beliefs, labels, strict=True) if label in TRUE_WORDS], false
+
+
+def items_of(beliefs: Iterable[ScoredBelief], local_names: bool) -> dict[Item, Item]:
+    """Return each triple with its normalised form."""
+    known: dict[str, str] = {}
+
+    def form(term: str) -> str:
+        if term not in known:
+            text = term if not local_names else local_name(term) if is_node(term) else literal_of(term)[0]
+            known[term] = normalise(text) or " ".join(ascii(term).split())  # a belief may hold blank text
+        return known[term]
+
+    return {belief[:3]: tuple(map(form, belief[:3])) for belief in beliefs}
+
+
+@contextmanager
+def _emptiness_allowed() -> Iterator[None]:
+    """A build refuses a graph with no rows, but an empty output has a score."""
+    try:
+        yield
+    except InputError as error:
+        if error.cause != NO_ROWS and not error.cause.startswith("the file is empty"):
+            raise
+
+
+def _belief(cells: Sequence[str]) -> ScoredBelief:
+    return ScoredBelief(*map(encode_term, cells))
+
+
+def _is_taxonomy(file: str, how: Reading) -> bool:
+    path = input_path(file)
+    if how.format or how.columns != USUAL or not (path and path.is_file()):
+        return False
+    if ending_of(file) == TAXONOMY:
+        return True
+    return format_of(file) == "table" and any(map(_heads_a_taxonomy, first_lines(file)[:5]))
+
+
+def _heads_a_taxonomy(line: str) -> bool:
+    """A triple may have these words too, but then `hypernym` is its predicate, between two other terms."""
+    names = [name.strip(' "\r\n') for name in re.split("[\t,;|]", line.lower())]
+    is_triple = len(names) == 3 and names[1] == HYPERNYM and not set(names) <= {"", *words.HEADER_WORDS}
+    return HYPERNYM in names and ("term" in names or "hyponym" in names) and not is_triple
+
+
+def _edges(grid: Grid) -> list[ScoredBelief]:
+    terms, parents = grid.places(words.LABELS), grid.places(words.HYPERNYMS)
+    if grid.rows and not (terms and parents):
+        raise InputError(grid.source, "a taxonomy needs a term and its hypernym in each row.")
+    edges = [(line, str(cells[terms[0]]), str(cells[parents[0]])) for line, cells in grid.rows]
+    if lacking := [line for line, term, parent in edges if parent and not term]:
+        raise InputError(grid.source, EMPTY_TERM, lacking[0])
+    return [_belief([term, HYPERNYM, parent, ""]) for _, term, parent in edges if parent]  # a root has none
+
+
+def _from_grid(grid: Grid, how: Reading) -> list[ScoredBelief]:
+    if not grid.filled():
+        return []
+    if how.columns == USUAL and grid.places(words.HYPERNYMS):
+        return _edges(grid)
+    if not (grid.header or how.columns.every or grid.width == len(TRIPLE)):
+        raise InputError(
+            grid.source, f"its rows have {grid.width} values. Give subject, predicate and object."
+        )
+    names = typed_names(grid.source, grid.header or how.columns.every or TRIPLE, [TRIPLE], how.columns)
+    beliefs, bad = [], 0
+    for line, cells in grid.rows:
+        row = dict(zip(names, map(str, cells), strict=True))
+        if all(row[part] for part in TRIPLE):
+            beliefs.append(_belief([row.get(name, "") for name in ScoredBelief._fields]))
+        elif any(cells) and not how.set_aside_bad_rows:
+            raise InputError(grid.source, EMPTY_TERM, line)
+        else:
+            bad += any(cells)
+    if bad:
+        log.warning("%s: %s bad rows are set aside.", grid.source, f"{bad:,}")
+    return beliefs
