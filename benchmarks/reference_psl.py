@@ -9,7 +9,6 @@ import time
 from random import Random
 
 import numpy as np
-import pyarrow as pa
 from common import DATA, print_header, print_row
 from stores import FOLDER, public
 
@@ -23,6 +22,7 @@ from kgeval_spark.inference.runner import compile_kernels
 from kgeval_spark.inference.solver import PRIOR, Solver
 from kgeval_spark.release.release import Release
 from kgeval_spark.rules.formats.reading import read_rules
+from kgeval_spark.runtime.belief_set import ArrowBeliefSet
 from kgeval_spark.runtime.workspace import Workspace
 
 NELL = DATA / "nell"
@@ -67,7 +67,9 @@ class Problem:
         store = FOLDER / "nell-uncapped"
         kg.build(NELL / "beliefs.tsv", store, rules=NELL / "rules.pra", max_groundings_per_head=0)
         release = Release(Workspace(store, None), None)
-        (self.block,) = (Block.from_bytes(data) for data in release.read("blocks", ["arrays"])[0].to_pylist())
+        (self.block,) = (
+            Block.from_bytes(data) for data in release.reader.read("blocks", ["arrays"])[0].to_pylist()
+        )
         self.triples = table("beliefs.tsv")
         self.labels = {row[:3]: float(row[3]) for row in Random(0).sample(table("labels.tsv"), LABELS)}
         nodes = nodes_of([kg.belief_id(*triple) for triple in self.triples], release.salt).tolist()
@@ -134,7 +136,7 @@ def choosing_seconds(count: int = 100) -> list[float]:
     rows = table("labels.tsv")
     nodes = nodes_of([kg.belief_id(*row[:3]) for row in rows], release.salt)
     truth = dict(zip(nodes.tolist(), (row[3] == "1" for row in rows), strict=True))
-    engine = release.engine(pa.table({"node": nodes}))
+    engine = release.engine(ArrowBeliefSet(nodes))
     loop, observed, times = Loop(engine, Settings(strategy="greedy", margin=0), {}), Observations(), []
     for _ in range(count + 1):
         start = time.perf_counter()

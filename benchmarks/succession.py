@@ -61,7 +61,7 @@ class Source(NamedTuple):
         release = Release(Workspace(graph.store, None), None)
         nodes = nodes_of([kg.belief_id(*triple) for triple in truth], release.salt)
         true = np.array(list(truth.values()))[np.argsort(nodes)]
-        return cls(release.engine(None).rows(nodes), release.build.detail["features"], true)
+        return cls(release.engine(None).rows(nodes), release.build.detail.features, true)
 
 
 def sports() -> Source:

@@ -11,10 +11,10 @@ from stores import Built, public
 
 import kgeval_spark as kg
 from kgeval_spark import suspects
-from kgeval_spark.audit.refresh import answer_from_gold
 from kgeval_spark.audit.scope import gold_scope
 from kgeval_spark.audit.simulation.gold import Gold, preread_gold
 from kgeval_spark.audit.stored import StoredAudit
+from kgeval_spark.commands.run import answer_from_gold
 from kgeval_spark.hashing import nodes_of
 from kgeval_spark.release.release import Release
 from kgeval_spark.runtime.workspace import Workspace
@@ -43,7 +43,7 @@ def audited(data: Built, seed: int) -> tuple[float, ...]:
 
         foretold = mean(one.chance_false for one in suspects(store, top=TOP, unlabelled=True).suspects)
         shares = false_share(TOP, False), false_share(TOP, True), foretold
-        now, truth = kg.status(store), gold.truth(scope)
+        now, truth = kg.status(store), gold.truth(scope.nodes)
         return now.labels, now.low <= truth <= now.high, 1 - truth, *shares
 
 

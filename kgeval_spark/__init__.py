@@ -3,13 +3,9 @@
 The names below are the public interface. The modules are internal.
 """
 
-from kgeval_spark.api.auditing import cancel, next_batch, retract, simulate, status, submit
-from kgeval_spark.api.building import build, dry_run
-from kgeval_spark.api.explaining import explain, suspects
-from kgeval_spark.api.mining import mine
-from kgeval_spark.api.releases import check, compact, compare, report
-from kgeval_spark.api.running import demo, run
-from kgeval_spark.api.scheduling import cycle
+from kgeval_spark.api.auditing import cancel, explain, next_batch, retract, simulate, status, submit, suspects
+from kgeval_spark.api.building import build, demo, dry_run, mine, run
+from kgeval_spark.api.releases import check, compact, compare, cycle, report
 from kgeval_spark.api.scoring import score_classes, score_terms, score_triples
 from kgeval_spark.api.tools import doctor, generate, package
 from kgeval_spark.errors import ConcurrentWriteError, InputError, KgevalError

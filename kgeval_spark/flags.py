@@ -23,6 +23,7 @@ class Flag:
     required: bool = False  # on the command line, though Python has a default
     convert: Callable[[Any], Any] | None = None  # from what a caller may give to the declared type
     parse: Callable[[Any], Any] | None = None  # from the command line's text to what a caller may give
+    name: str | None = None  # on the command line, if not the option's own
     panel: str | None = None  # its heading in --help, if not its spec's TITLE
 
 

@@ -1,12 +1,14 @@
 """Spark's `xxhash64` over long columns, in NumPy, so that both engines make the same draws."""
 
 import hashlib
+import re
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from kgeval_spark.arrays import Floats, Ints
+from kgeval_spark.identity import BELIEF_ID
 
 ID_SPLIT = 15
 """A belief id's hex digits are cut here into two numbers that each fit a long."""
@@ -46,3 +48,9 @@ def nodes_of(belief_ids: Iterable[str], salt: int) -> Ints:
 
 def salt_of(*parts: object) -> int:
     return int.from_bytes(hashlib.sha256(" ".join(map(str, parts)).encode()).digest()[:8], signed=True)
+
+
+def nodes_by_id(belief_ids: Iterable[str], salt: int) -> dict[str, int]:
+    """For ids that a user gave. A malformed one names no belief, so it has no node."""
+    valid = [id_ for id_ in belief_ids if re.fullmatch(BELIEF_ID, id_)]
+    return dict(zip(valid, nodes_of(valid, salt).tolist(), strict=True))

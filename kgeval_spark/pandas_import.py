@@ -5,6 +5,8 @@ Arrow looks for pandas once, when it first makes an array, and again only if it 
 
 import sys
 
+import pyarrow as pa
+
 
 class _NoPandas:
     @staticmethod
@@ -15,8 +17,6 @@ class _NoPandas:
 
 def put_off_pandas() -> None:
     """Only for a process of our own: until `load_pandas`, Arrow takes a Series for a plain sequence."""
-    import pyarrow as pa
-
     sys.meta_path.insert(0, _NoPandas)
     try:
         pa.array([])
@@ -26,6 +26,4 @@ def put_off_pandas() -> None:
 
 def load_pandas() -> None:
     """Spark passes data through pandas, so call this before it starts."""
-    import pyarrow as pa
-
     pa.table({}).to_pandas()

@@ -1,6 +1,5 @@
-"""The commands as Python functions. Each imports what it needs, so that `status` stays quick.
+"""The commands as Python functions. Each one's options are declared here, or in a spec that it takes.
 
-`spark` is the caller's SparkSession, or settings for one that is started only if the work needs it.
-`runtime` is auto, embedded or spark, and `remote` is the URL of a Spark Connect server.
-A table is a file name or a DataFrame. `options` are the audit options, such as `margin=0.03`.
+The command line is made from these declarations, as `flags` describes, and `commands` does the work.
+A table is a file name or a DataFrame. `settings` are the audit options, such as `margin=0.03`.
 """

@@ -1,187 +1,135 @@
-"""The steps of an audit."""
+"""The steps of an audit, and questions about it."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
+from kgeval_spark import commands
+from kgeval_spark.commands.options import (
+    AuditChoice,
+    BatchOptions,
+    DryRunOption,
+    GoldOption,
+    ScopeOptions,
+    StoreOption,
+    Target,
+)
 from kgeval_spark.files.location import Location
-from kgeval_spark.results.auditing import Batch, Preview, Simulation, Status
-from kgeval_spark.runtime.request import Request, Spark
+from kgeval_spark.flags import Flag, with_keywords
+from kgeval_spark.results.auditing import Batch, Simulation, Status
+from kgeval_spark.results.explaining import Explanation, Suspects
 
 if TYPE_CHECKING:
-    from kgeval_spark.audit.scope import Conditions
     from kgeval_spark.files.inputs import Input
 
 
+@with_keywords
 def next_batch(
-    store: Location,
-    out: Location | None = None,
+    store: StoreOption,
+    out: Annotated[
+        Location | None, Flag("A .html page, .csv, .xlsx, or .json for Label Studio.", "FILE", required=True)
+    ] = None,
     *,
-    skipped: bool = False,
-    unsure: bool = False,
-    templates: Location | None = None,
-    show: str | Sequence[str] | None = None,
-    instructions: Location | None = None,
-    release: str | None = None,
-    audit: str = "main",
-    scope: "Input | None" = None,
-    where: "Conditions | None" = None,
-    engine: str = "auto",
-    spark: Spark = None,
-    runtime: str = "auto",
-    remote: str | None = None,
-    **options: Any,
+    skipped: Annotated[bool, Flag("Write the rows that --close left unanswered.")] = False,
+    unsure: Annotated[bool, Flag("Write the beliefs that are unsure or tied.")] = False,
+    target: Target,
+    options: BatchOptions,
+    **settings: Any,
 ) -> Batch:
-    """Choose the next batch and write it to `out`. While a batch is open, that one is returned again.
-
-    `skipped` returns instead the rows that were unanswered when their batches closed, and `unsure` those
-    that are unsure or tied.
-    """
-    from kgeval_spark.audit.labelling.instructions import changed_instructions
-    from kgeval_spark.audit.labelling.sheets import emit_batch
-    from kgeval_spark.audit.outputs.dashboards import writing
-    from kgeval_spark.audit.refresh import settle_audits
-    from kgeval_spark.audit.scope import given_scope
-    from kgeval_spark.audit.stored import StoredAudit
-    from kgeval_spark.release.release import Release
-
-    with writing(store, Request.of(spark, runtime, remote).using(scope)) as workspace:
-        built = Release(workspace, release, engine)
-        found = given_scope(built, scope, where or {})
-        told = changed_instructions(built, audit, templates, show, instructions)
-        batch = emit_batch(StoredAudit(built, audit, options, found, told), out, skipped, unsure)
-        if built.name != workspace.store.build_of(None).release:
-            settle_audits(built)  # new settings may move an estimate that later releases carry on
-        return batch
+    """Write the next batch for people to judge, or the open one again."""
+    return commands.next_batch.next_batch(store, out, target, options, settings, skipped, unsure)
 
 
+@with_keywords
 def submit(
-    files: "Input | Sequence[Input]",
-    store: Location,
+    files: Annotated[
+        "Input | Sequence[Input]", Flag("Answer files and exports.", argument=True, repeatable=True)
+    ],
+    store: StoreOption,
     *,
-    close: bool = False,
-    worker: str | None = None,
-    expert: bool = False,
-    dry_run: bool = False,
-    release: str | None = None,
-    audit: str = "main",
-    engine: str = "auto",
-    spark: Spark = None,
-    runtime: str = "auto",
-    remote: str | None = None,
+    close: Annotated[bool, Flag("End the batch though rows are unanswered.")] = False,
+    worker: Annotated[str | None, Flag("Who gave the answers that name nobody.", "NAME")] = None,
+    expert: Annotated[bool, Flag("These answers override all others.")] = False,
+    dry_run: DryRunOption = False,
+    target: Target,
 ) -> Status:
-    """Record answers, infer and estimate. `close` ends the open batch even if rows are unanswered.
+    """Record answers, infer and estimate.
 
-    `worker` gave the answers that name nobody. An `expert`'s override. A dry run stores nothing.
     Without `release`, each answer goes to the release that asked for it.
     """
-    from kgeval_spark.audit.outputs.dashboards import writing
-    from kgeval_spark.audit.state import read_status
-    from kgeval_spark.audit.stored import open_audit
-    from kgeval_spark.commands.submit import answer_file, last_with, submit_to_releases
-    from kgeval_spark.runtime.workspace import checked_name
-
-    name = checked_name("worker", worker.strip()) if worker is not None else None
-    with writing(store, Request.of(spark, runtime, remote), dry_run) as workspace:
-        opened = open_audit(workspace, release or last_with(workspace.store, audit), audit, engine)
-        given = files if isinstance(files, Sequence) and not isinstance(files, str) else [files]
-        read = [answer_file(file, name) for file in given]
-        last, found = submit_to_releases(opened, read, close, expert, route=release is None)
-        now = read_status(workspace.store, *last)
-    if not dry_run:
-        return now
-    new, ignored = len(found.votes), sum(len(file.votes) for file in read) - len(found.votes)
-    return Preview(**vars(now), new_votes=new, corrections=found.corrections, ignored_votes=ignored)
+    return commands.submit.submit(files, store, target, close, worker, expert, dry_run)
 
 
-def cancel(
-    store: Location,
-    *,
-    release: str | None = None,
-    audit: str = "main",
-    engine: str = "auto",
-    spark: Spark = None,
-    runtime: str = "auto",
-    remote: str | None = None,
-) -> Status:
+@with_keywords
+def cancel(store: StoreOption, *, target: Target) -> Status:
     """Void the open batch. The answers that it has got are kept."""
-    from kgeval_spark.audit.outputs.dashboards import writing
-    from kgeval_spark.audit.state import read_status
-    from kgeval_spark.audit.stored import open_audit
-    from kgeval_spark.commands.undo import cancel_batch
-
-    with writing(store, Request.of(spark, runtime, remote)) as workspace:
-        cancel_batch(open_audit(workspace, release, audit, engine))
-        return read_status(workspace.store, release, audit)
+    return commands.undo.cancel(store, target)
 
 
+@with_keywords
 def retract(
-    store: Location,
-    file: Location | None = None,
+    store: StoreOption,
+    file: Annotated[
+        Location | None, Flag("The name of an answer file that was submitted.", argument=True)
+    ] = None,
     *,
-    worker: str | None = None,
-    batch: int | None = None,
-    undo: bool = False,
-    dry_run: bool = False,
-    release: str | None = None,
-    audit: str = "main",
-    engine: str = "auto",
-    spark: Spark = None,
-    runtime: str = "auto",
-    remote: str | None = None,
+    worker: Annotated[
+        str | None, Flag("Only this worker's answers. With no file, their future ones too.", "NAME")
+    ] = None,
+    batch: Annotated[int | None, Flag("Only the answers to this batch.", "N")] = None,
+    undo: Annotated[bool, Flag("Count the retracted answers again.")] = False,
+    dry_run: DryRunOption = False,
+    target: Target,
 ) -> Status:
-    """Stop counting the answers that came in a file of this name, or from a worker. `undo` restores them."""
-    from kgeval_spark.audit.outputs.dashboards import writing
-    from kgeval_spark.audit.state import read_status
-    from kgeval_spark.audit.stored import open_audit
-    from kgeval_spark.commands.undo import retract_votes
-
-    with writing(store, Request.of(spark, runtime, remote), dry_run) as workspace:
-        retract_votes(open_audit(workspace, release, audit, engine), file, worker, batch, undo)
-        return read_status(workspace.store, release, audit)
+    """Stop counting a file's or a worker's answers. The history is kept."""
+    return commands.undo.retract(store, target, file, worker, batch, undo, dry_run)
 
 
-def status(
-    store: Location,
-    *,
-    release: str | None = None,
-    audit: str = "main",
-    spark: Spark = None,
-    runtime: str = "auto",
-    remote: str | None = None,
-) -> Status:
-    """Return where an audit stands."""
-    from kgeval_spark.audit.state import read_status
-    from kgeval_spark.runtime.workspace import Workspace
-
-    with Workspace(store, Request.of(spark, runtime, remote)) as workspace:
-        return read_status(workspace.store, release, audit)
+@with_keywords
+def status(store: StoreOption, *, choice: AuditChoice) -> Status:
+    """Show where an audit stands."""
+    return commands.status.status(store, choice)
 
 
+@with_keywords
 def simulate(
-    store: Location,
-    gold: "Input",
-    repeats: int = 100,
+    store: StoreOption,
+    gold: GoldOption,
+    repeats: Annotated[int, Flag("The number of audits to simulate.", "N")] = 100,
     *,
-    worker_error: float = 0,
-    replay: "Input | None" = None,
-    release: str | None = None,
-    audit: str = "main",
-    scope: "Input | None" = None,
-    where: "Conditions | None" = None,
-    engine: str = "auto",
-    spark: Spark = None,
-    runtime: str = "auto",
-    remote: str | None = None,
-    **options: Any,
+    worker_error: Annotated[float, Flag("The chance that a vote is wrong.", "SHARE")] = 0,
+    replay: Annotated[
+        "Input | None", Flag("Real votes, a row each, to give in place of gold labels.", "FILE")
+    ] = None,
+    target: Target,
+    scoping: ScopeOptions,
+    **settings: Any,
 ) -> Simulation:
-    """Repeat an audit from its start with seeds `seed`, `seed + 1`, ..., and write nothing.
+    """Repeat an audit with many seeds, to choose a strategy and a budget. Writes nothing."""
+    return commands.simulate.simulate(store, target, gold, repeats, worker_error, replay, scoping, settings)
 
-    Checkers answer from `gold`, each vote wrong at `worker_error`, or give the real votes in `replay`.
-    """
-    from kgeval_spark.commands.simulate import rehearse
-    from kgeval_spark.release.release import Release
-    from kgeval_spark.runtime.workspace import Workspace
 
-    with Workspace(store, Request.of(spark, runtime, remote).using(gold, scope)) as workspace:
-        built = Release(workspace, release, "local" if engine == "auto" else engine)
-        return rehearse(built, audit, gold, repeats, worker_error, replay, scope, where or {}, options)
+@with_keywords
+def explain(
+    store: StoreOption,
+    belief: Annotated[
+        str | Sequence[str],
+        Flag("A belief_id, or subject, predicate and object.", "BELIEF", argument=True, repeatable=True),
+    ],
+    *,
+    top: Annotated[int, Flag("The most groundings and labels to list.", "N")] = 10,
+    target: Target,
+) -> Explanation:
+    """Show why a belief has its score and its chance of being true. Writes nothing."""
+    return commands.explain.explain(store, target, belief, top)
+
+
+@with_keywords
+def suspects(
+    store: StoreOption,
+    *,
+    top: Annotated[int, Flag("The number of suspects to list.", "N")] = 20,
+    unlabelled: Annotated[bool, Flag("Leave out those that people judged false.")] = False,
+    target: Target,
+) -> Suspects:
+    """List the beliefs most likely to be wrong, each with its reason."""
+    return commands.explain.suspects(store, target, top, unlabelled)

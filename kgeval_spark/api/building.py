@@ -1,143 +1,82 @@
-"""Building a release."""
+"""Building a release, learning its rules, and whole audits that a label file answers."""
 
-import os
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated, Any
 
+from kgeval_spark import commands
+from kgeval_spark.building.options import BuildOptions
+from kgeval_spark.commands.options import (
+    KG,
+    EngineOption,
+    GoldOption,
+    ReleaseOption,
+    ScopeOptions,
+    StoreOption,
+    Target,
+)
 from kgeval_spark.files.location import Location
-from kgeval_spark.identity import LABELS, RDF_TYPE
+from kgeval_spark.files.reading import Reading
+from kgeval_spark.flags import Flag, with_keywords
+from kgeval_spark.results.auditing import Demo, RunResult
 from kgeval_spark.results.building import BuildResult, DryRun
+from kgeval_spark.results.mining import MiningResult
 from kgeval_spark.rules.learning import MiningSettings
-from kgeval_spark.rules.limits import BLOCK_SIZE, MAX_RULES, Limits
-from kgeval_spark.runtime.request import Request, Spark
+from kgeval_spark.runtime.request import RuntimeOptions
 
 if TYPE_CHECKING:
     from kgeval_spark.files.inputs import Input
-    from kgeval_spark.rules.model import Rule
 
 
+@with_keywords
 def build(
-    kg: "Input",
-    store: Location,
+    kg: Annotated["Input", KG],
+    store: StoreOption,
     *,
-    format: str | None = None,
-    columns: str | Sequence[str] | Mapping[str, str] | None = None,
-    include_predicate: str | Sequence[str] = (),
-    exclude_predicate: str | Sequence[str] = (),
-    set_aside_bad_rows: bool = False,
-    rules: Location | Sequence[Location] = (),
-    mine: bool = False,
-    min_rule_confidence: float = 0,
-    min_rule_support: int = 0,
-    top_rules: int | None = None,
-    ontology: Location | Sequence[Location] = (),
-    type_predicate: str = RDF_TYPE,
-    signals: "Input | None" = None,
-    signal_column: str | Sequence[str] = (),
-    group_by: str | Sequence[str] = (),
-    costs: "Input | None" = None,
-    names: "Input | None" = None,
-    name_predicate: str | Sequence[str] = (),
-    name_language: str = "en",
-    release: str | None = None,
-    max_groundings_per_head: int = 32,
-    max_groundings_per_rule: int | None = None,
-    max_block_size: int = BLOCK_SIZE,
-    engine: str = "auto",
-    spark: Spark = None,
-    runtime: str = "auto",
-    remote: str | None = None,
+    options: BuildOptions,
+    release: ReleaseOption = None,
+    engine: EngineOption = "auto",
+    runs: RuntimeOptions,
 ) -> BuildResult:
     """Read a graph, ground the rules over it and partition it. The same inputs again change nothing."""
-    from kgeval_spark.audit.outputs.dashboards import writing
-    from kgeval_spark.audit.refresh import carry_on, settle_audits
-    from kgeval_spark.building.spec import BuildSpec, Uses
-    from kgeval_spark.building.steps import build_release
-    from kgeval_spark.files.reading import Reading, column_list, terms
-    from kgeval_spark.release.release import Release, check_engine
-
-    check_engine(engine)
-    limits = Limits(max_groundings_per_head, max_groundings_per_rule, max_block_size)
-    reading = Reading.of(format, columns, include_predicate, exclude_predicate, set_aside_bad_rows)
-    naming = terms(name_predicate) or LABELS, name_language.strip().lower()
-    tables = {"kg": kg, "signals": signals, "costs": costs, "names": names}
-    keep = min_rule_confidence, min_rule_support, top_rules
-    spec = BuildSpec(
-        {kind: table for kind, table in tables.items() if table is not None},
-        _read_rules(rules, keep, ontology, type_predicate),
-        limits,
-        reading,
-        Uses(column_list(signal_column), column_list(group_by), *naming, _mining(*keep) if mine else None),
-    )
-
-    def on(request: Request) -> BuildResult:
-        with writing(store, request) as workspace:
-            result = build_release(workspace, spec, release)
-            built = Release(workspace, result.release, engine)
-            settle_audits(built)
-            carry_on(built)
-        return result
-
-    return Request.of(spark, runtime, remote).using(*spec.tables.values()).attempt(on)
+    return commands.build.build(kg, store, options, Target(release, runs=runs, engine=engine))
 
 
-def dry_run(
-    kg: "Input",
-    *,
-    format: str | None = None,
-    columns: str | Sequence[str] | Mapping[str, str] | None = None,
-    include_predicate: str | Sequence[str] = (),
-    exclude_predicate: str | Sequence[str] = (),
-    set_aside_bad_rows: bool = False,
-    rules: Location | Sequence[Location] = (),
-    mine: bool = False,
-    min_rule_confidence: float = 0,
-    min_rule_support: int = 0,
-    top_rules: int | None = None,
-    ontology: Location | Sequence[Location] = (),
-    type_predicate: str = RDF_TYPE,
-    max_groundings_per_head: int = 32,
-    max_groundings_per_rule: int | None = None,
-    spark: Spark = None,
-    runtime: str = "auto",
-    remote: str | None = None,
-) -> DryRun:
+@with_keywords
+def dry_run(kg: Annotated["Input", KG], *, options: BuildOptions, runs: RuntimeOptions) -> DryRun:
     """Estimate each rule's groundings and find its worst hub, without grounding or storing anything."""
-    from kgeval_spark.building.preview import preview
-    from kgeval_spark.building.spec import BuildSpec, Uses
-    from kgeval_spark.files.reading import Reading
-
-    limits = Limits(max_groundings_per_head, max_groundings_per_rule)
-    reading = Reading.of(format, columns, include_predicate, exclude_predicate, set_aside_bad_rows)
-    keep = min_rule_confidence, min_rule_support, top_rules
-    read = _read_rules(rules, keep, ontology, type_predicate)
-    spec = BuildSpec({"kg": kg}, read, limits, reading, Uses(mine=_mining(*keep) if mine else None))
-    return Request.of(spark, runtime, remote).using(kg).attempt(lambda request: preview(spec, request))
+    return commands.build.dry_run(kg, options, runs)
 
 
-def _read_rules(
-    files: Location | Sequence[Location],
-    keep: tuple[float, int, int | None],
-    ontology: Location | Sequence[Location],
-    type_predicate: str,
-) -> list["Rule"]:
-    from kgeval_spark.rules.formats.mined import RuleFilter
-    from kgeval_spark.rules.formats.reading import read_rules
-    from kgeval_spark.rules.ontology.reading import read_ontologies
-
-    rules = read_rules(_listed(files), RuleFilter(*keep))
-    return rules + read_ontologies(_listed(ontology), type_predicate, MAX_RULES - len(rules))
-
-
-def _mining(confidence: float, support: int, top: int | None) -> MiningSettings:
-    """The filters for a miner's file serve our own miner too."""
-    usual = MiningSettings()
-    return MiningSettings(
-        min_confidence=confidence or usual.min_confidence,
-        min_support=support or usual.min_support,
-        top_rules=top or usual.top_rules,
-    )
+@with_keywords
+def mine(
+    kg: Annotated["Input", KG],
+    out: Annotated[
+        Location | None, Flag("The rule file to write, for --rules.", "FILE", required=True)
+    ] = None,
+    *,
+    reading: Reading,
+    mining: MiningSettings,
+    runs: RuntimeOptions,
+) -> MiningResult:
+    """Learn rules from a graph."""
+    return commands.mine.mine(kg, out, reading, mining, runs)
 
 
-def _listed(files: Location | Sequence[Location]) -> Sequence[Location]:
-    return [files] if isinstance(files, str | os.PathLike) else files
+@with_keywords
+def run(
+    kg: Annotated["Input", KG],
+    store: StoreOption,
+    gold: GoldOption,
+    *,
+    target: Target,
+    options: BuildOptions,
+    scoping: ScopeOptions,
+    **settings: Any,
+) -> RunResult:
+    """Build, then audit the beliefs that a label file has, with its labels as the answers."""
+    return commands.run.run(kg, store, gold, target, options, scoping, settings)
+
+
+@with_keywords
+def demo(store: StoreOption = "kgeval-demo", *, engine: EngineOption = "auto", runs: RuntimeOptions) -> Demo:
+    """Generate two releases of a graph whose truth is known, audit them, and write the report."""
+    return commands.run.demo(store, Target(runs=runs, engine=engine))

@@ -1,88 +1,103 @@
-"""Questions about several releases, and a store's upkeep."""
+"""Questions about several releases, the scheduled job, and a store's upkeep."""
 
+from typing import TYPE_CHECKING, Annotated, Any
+
+from kgeval_spark import commands
+from kgeval_spark.building.options import BuildOptions
+from kgeval_spark.commands.options import (
+    AuditChoice,
+    AuditOption,
+    BatchOptions,
+    KeepOption,
+    StoreOption,
+    Target,
+)
 from kgeval_spark.files.location import Location
-from kgeval_spark.results.releases import Check, Compaction, Comparison, Report
-from kgeval_spark.runtime.request import Request, Spark
+from kgeval_spark.flags import Flag, with_keywords
+from kgeval_spark.results.releases import Check, Compaction, Comparison, Cycle, Report
+from kgeval_spark.runtime.request import RuntimeOptions
+
+if TYPE_CHECKING:
+    from kgeval_spark.files.inputs import Input
 
 
+@with_keywords
 def compare(
-    store: Location,
-    earlier: str,
-    later: str,
+    store: StoreOption,
+    earlier: Annotated[str, Flag("The earlier release.", argument=True)],
+    later: Annotated[str, Flag("The release to compare with it.", argument=True)],
     *,
-    audit: str = "main",
-    spark: Spark = None,
-    runtime: str = "auto",
-    remote: str | None = None,
+    audit: AuditOption = "main",
+    runs: RuntimeOptions,
 ) -> Comparison:
-    """Return the change in accuracy from one release to another, overall and by predicate."""
-    from kgeval_spark.audit.outputs.comparison import compare_releases
-    from kgeval_spark.runtime.workspace import Workspace
-
-    with Workspace(store, Request.of(spark, runtime, remote)) as workspace:
-        return compare_releases(workspace, earlier, later, audit)
+    """Show the change in accuracy between two releases, overall and by predicate."""
+    return commands.compare.compare(store, earlier, later, audit, runs)
 
 
+@with_keywords
 def check(
-    store: Location,
+    store: StoreOption,
     *,
-    min_accuracy: float | None = None,
-    max_drop: float | None = None,
-    against: str | None = None,
-    release: str | None = None,
-    audit: str = "main",
-    engine: str = "auto",
-    spark: Spark = None,
-    runtime: str = "auto",
-    remote: str | None = None,
+    min_accuracy: Annotated[float | None, Flag("The accuracy to reach.", "SHARE")] = None,
+    max_drop: Annotated[
+        float | None, Flag("The largest fall in accuracy to allow: 0.02 is 2 points.", "SHARE")
+    ] = None,
+    against: Annotated[
+        str | None, Flag("The release it may fall from. Default: the last audited.", "NAME")
+    ] = None,
+    target: Target,
 ) -> Check:
-    """Judge a release, by the audit's stored limits if none is given. It may be asked after every batch.
+    """Gate a release. Its exit code is 0 for pass, 3 for fail, and 4 if more labels are needed.
 
-    A drop is measured `against` the last audited release by default.
+    With no limit given, the audit's stored limits hold. It may be asked after every batch.
     """
-    from kgeval_spark.commands.check import check_release
-    from kgeval_spark.runtime.workspace import Workspace
-
-    with Workspace(store, Request.of(spark, runtime, remote)) as workspace:
-        limits = {"min_accuracy": min_accuracy, "max_drop": max_drop}
-        return check_release(workspace, release, audit, engine, limits, against)
+    return commands.check.check(store, target, {"min_accuracy": min_accuracy, "max_drop": max_drop}, against)
 
 
+@with_keywords
 def report(
-    store: Location,
-    out: Location,
+    store: StoreOption,
+    out: Annotated[Location, Flag("The .html file to write.", "FILE")],
     *,
-    release: str | None = None,
-    audit: str = "main",
-    spark: Spark = None,
-    runtime: str = "auto",
-    remote: str | None = None,
+    choice: AuditChoice,
 ) -> Report:
-    """Write one offline HTML file on a release and those before it."""
-    from kgeval_spark.reporting.audit import write_report
-    from kgeval_spark.reporting.audit_data import report_data
-    from kgeval_spark.runtime.workspace import Workspace
-
-    with Workspace(store, Request.of(spark, runtime, remote)) as workspace:
-        data = report_data(workspace, release, audit)
-    return Report(str(write_report(data, out)), data.now.release, audit)
+    """Write one offline page on a release's accuracy, its trend, cost and suspects."""
+    return commands.report.report(store, out, choice)
 
 
-def compact(
-    store: Location,
+@with_keywords
+def cycle(
+    kg: Annotated[
+        "Input", Flag("The graph. {release} in its path stands for each release's name.", argument=True)
+    ],
+    store: StoreOption,
+    inbox: Annotated[Location, Flag("The folder where people put answer files.", "DIR")],
+    outbox: Annotated[Location, Flag("The folder that gets the batches and report.html.", "DIR")],
     *,
-    keep_releases: int | None = None,
-    retain_hours: int = 1,
-    spark: Spark = None,
-    runtime: str = "auto",
-    remote: str | None = None,
-) -> Compaction:
-    """Merge small files, and drop the graphs of all but the newest releases. Answers and results stay.
+    batch_format: Annotated[str, Flag("The format of batches: html, csv, xlsx or json.", "ENDING")] = "html",
+    keep_releases: KeepOption = None,
+    target: Target,
+    building: BuildOptions,
+    batching: BatchOptions,
+    **settings: Any,
+) -> Cycle:
+    """For a scheduler: take in answers, build any new release, and write the next batch and the report.
 
-    Replaced files are deleted by the first call after `retain_hours`, as readers may still have them open.
+    If a release cannot be built, the rest is done and then its error is raised.
     """
-    from kgeval_spark.audit.outputs.dashboards import writing
-    from kgeval_spark.commands.compact import compact_store
+    job = commands.cycle.Job(store, inbox, outbox, batch_format, keep_releases, target)
+    return job.run(kg, building, batching, settings)
 
-    with writing(store, Request.of(spark, runtime, remote)) as workspace:
-        return compact_store(workspace.store, keep_releases, retain_hours)
+
+@with_keywords
+def compact(
+    store: StoreOption,
+    *,
+    keep_releases: KeepOption = None,
+    retain_hours: Annotated[
+        int, Flag("Keep replaced files this long, as readers may have them open.", "N")
+    ] = 1,
+    runs: RuntimeOptions,
+) -> Compaction:
+    """Merge a store's small files, and free the space of old releases. Answers and results stay."""
+    return commands.compact.compact(store, keep_releases, retain_hours, runs)

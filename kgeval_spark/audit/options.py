@@ -7,6 +7,7 @@ from pydantic import ValidationError
 
 from kgeval_spark.errors import KgevalError
 from kgeval_spark.estimation.settings import FIXED, Settings
+from kgeval_spark.flags import flag_name
 
 UNSET = ("", "none")
 """These put a stored option back to its default."""
@@ -30,7 +31,7 @@ def checked(options: Mapping[str, Any]) -> dict[str, Any]:
                 f"There is no option {name}. There are: {', '.join(Settings.model_fields)}."
             ) from None
         raise KgevalError(
-            f"{flag_of(name)} cannot be {fault['input']!r}. {fault['msg'].removeprefix('Value error, ')}."
+            f"{flag_name(name)} cannot be {fault['input']!r}. {fault['msg'].removeprefix('Value error, ')}."
         ) from None
 
 
@@ -48,7 +49,7 @@ def merged(stored: Mapping[str, Any], options: Mapping[str, Any], started: bool,
         if getattr(settings, name) != stored.get(name) and not turns:
             was = "the default" if stored.get(name) is None else stored[name]
             raise KgevalError(
-                f"This audit began with {flag_of(name)} {was}, and cannot change it. "
+                f"This audit began with {flag_name(name)} {was}, and cannot change it. "
                 "Start another with --audit NAME."
             )
     if stored.get("budget") and settings.cost != stored["cost"] and "budget" not in given:
@@ -83,7 +84,3 @@ def _check_votes(settings: Settings) -> None:
     for message, found in faults.items():
         if found:
             raise KgevalError(message)
-
-
-def flag_of(name: str) -> str:
-    return "--" + name.replace("_", "-")

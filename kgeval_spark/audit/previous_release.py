@@ -4,33 +4,28 @@ from collections.abc import Callable, Collection, Iterator
 from functools import cache, cached_property
 
 import numpy as np
-import pyarrow as pa
 
-from kgeval_spark.audit.labelling.assignments import draw_of
+from kgeval_spark.audit.labelling.assignments import draw_of, stored_draws
 from kgeval_spark.audit.scope import stored_nodes
-from kgeval_spark.audit.state import Progress, audits_of, interval_of, results_of, step_of
+from kgeval_spark.audit.state import interval_of, results_of, results_step
 from kgeval_spark.estimation.design.sample_size import MIN_SAMPLED
 from kgeval_spark.estimation.engine import Engine
-from kgeval_spark.estimation.estimators.intervals import z_of
 from kgeval_spark.estimation.memo import Memo
-from kgeval_spark.estimation.observations import Observations
-from kgeval_spark.estimation.response_error.response import Doubt
 from kgeval_spark.estimation.settings import Settings
 from kgeval_spark.estimation.successive.occasions import EarlierResult, Occasions, Pool, pool_of
-from kgeval_spark.estimation.successive.strategy import Successive
 from kgeval_spark.progress import log
-from kgeval_spark.release.release import Nodes, Release, count_of, joined
-from kgeval_spark.store.store import Attempt, Store
+from kgeval_spark.release.release import Release
+from kgeval_spark.runtime.belief_set import BeliefSet
+from kgeval_spark.store.store import Store
 
 _FIGURES = ("accuracy", "low", "high")
 
 
 class Baseline:
-    def __init__(self, later: Release, audit: str, name: str, scope: Callable[[], "Nodes | None"]) -> None:
+    def __init__(self, later: Release, audit: str, name: str, scope: Callable[[], BeliefSet | None]) -> None:
         self._later, self._audit, self.name, self._scope = later, audit, name, scope
-        self.progress = audits_of(later.store, name)[audit]
+        self.progress = later.store.progress(name, audit)
         self.identity = name, self.progress.results_attempt
-        self._parts: dict[str, Nodes] = {}
 
     @cached_property
     def release(self) -> Release:
@@ -40,10 +35,12 @@ class Baseline:
         later, earlier, progress = self._later, self.release, self.progress
         memo = memo.section(f"{earlier.build.attempt_id} {progress.scope}")
         if not (sizes := memo.get("parts")):
-            memo.put("parts", sizes := {part: np.array(self.size(part)) for part in ("removed", "added")})
+            memo.put(
+                "parts", sizes := {part: np.array(self.parts[part].size) for part in ("removed", "added")}
+            )
 
         def engine(part: str) -> Engine:
-            return (earlier if part == "removed" else later).engine(self.part(part), memo.section(part))
+            return (earlier if part == "removed" else later).engine(self.parts[part], memo.section(part))
 
         return Occasions(
             self._earlier_result(),
@@ -54,21 +51,16 @@ class Baseline:
             comparable=comparable,
         )
 
-    def part(self, name: str) -> Nodes:
-        """Return the `kept`, `added` or `removed` beliefs of the two audits' scopes."""
-        if name not in self._parts:
-            scope = stored_nodes(self.release, self.progress)
-            new, old = self._later.members(self._scope()), self.release.members(scope)
-            first, second = (old, new) if name == "removed" else (new, old)
-            self._parts[name] = joined(self._later, first, second, "semi" if name == "kept" else "anti")
-        return self._parts[name]
-
-    def size(self, part: str) -> int:
-        return count_of(self.part(part))
+    @cached_property
+    def parts(self) -> dict[str, BeliefSet]:
+        """Of the two audits' scopes."""
+        old = self.release.members(stored_nodes(self.release, self.progress))
+        new = self._later.members(self._scope())
+        return {"kept": new & old, "added": new - old, "removed": old - new}
 
     def _earlier_result(self) -> EarlierResult:
         store, progress = self._later.store, self.progress
-        results = [step_of(store, progress.results_attempt or "")]
+        results = results_step(store, self.name, self._audit)
         whole = results_of(store, self.name, self._audit)
         by_predicate = {row["predicate"]: row for row in store.rows("predicate_estimates", results)}
         rows = [whole, *(by_predicate.get(predicate, {}) for predicate in self._later.predicates)]
@@ -77,12 +69,8 @@ class Baseline:
             row = store.rows("pools", results)[0]
             pool = Pool(np.array(row["nodes"], np.int64), np.array(row["weights"]), np.array(row["lean"]))
         else:
-            steps = [
-                s for s in store.steps_of(self.name, self._audit) if s.attempt_id not in progress.cancelled
-            ]
-            pool = pool_of(
-                [draw_of(row) for row in store.rows("draws", steps) if row["batch"] <= progress.closed]
-            )
+            draws = stored_draws(store, self.name, self._audit)
+            pool = pool_of([draw_of(row) for row in draws if row["batch"] <= progress.closed])
         earlier_result = EarlierResult(figures, progress.settings["confidence"], pool)
         return earlier_result.with_whole(interval_of(whole), whole["judged_by"], whole["looks"])
 
@@ -92,7 +80,7 @@ def find_baseline(
     audit: str,
     settings: Settings,
     expired: Collection[str],
-    scope: Callable[[], "Nodes | None"],
+    scope: Callable[[], BeliefSet | None],
     obstacle: Callable[[Baseline], str | None],
 ) -> Baseline | None:
     """Return the last audited release, if this one can carry its estimate on, and gains by that."""
@@ -114,7 +102,7 @@ def find_baseline(
 def last_audited(store: Store, release: str, audit: str) -> str | None:
     """Return the last release before this one whose audit has an interval to build on."""
     for name in reversed(store.before(release)):
-        progress = audits_of(store, name).get(audit, Progress())
+        progress = store.progress(name, audit)
         if row := results_of(store, name, audit):
             enough = progress.closed and (progress.baseline or row["labels"] >= MIN_SAMPLED)
             if row["low"] is not None and (enough or row["done_reason"]):
@@ -126,14 +114,14 @@ def lineage(store: Store, release: str | None, audit: str) -> Iterator[str]:
     """Yield a release, its baseline, that one's baseline, and so on."""
     while release is not None:
         yield release
-        release = audits_of(store, release).get(audit, Progress()).baseline
+        release = store.progress(release, audit).baseline
 
 
 def frozen(store: Store) -> set[str]:
     """Return the releases whose results can no longer be worked out, as a graph that they need is dropped."""
     pruned = store.pruned()
     return pruned | {
-        name for name in store.builds() if any(p.baseline in pruned for p in audits_of(store, name).values())
+        name for name in store.builds() if any(p.baseline in pruned for p in store.audits(name).values())
     }
 
 
@@ -146,32 +134,3 @@ def outdated(store: Store, release: str, audit: str) -> str | None:
         if any(row["belief_id"] in asked for row in store.rows("retractions", since)):
             return name
     return None
-
-
-def write_change(
-    attempt: Attempt, strategy: Successive, observed: Observations, baseline: str, predicates: list[str]
-) -> None:
-    """Store the change since the baseline, and the sample that the next release starts from."""
-    pool, composite = strategy.matched(observed).pool(), strategy.composite(observed)
-    attempt.write("pools", [{name: values.tolist() for name, values in vars(pool).items()}])
-    if not strategy.occasions.comparable:
-        return
-    found, (kept, removed, added) = composite.reading(change=True), composite.parts.beliefs.astype(np.int64)
-    changes, doubts = (
-        strategy.intervals(observed, change=True),
-        Doubt(*np.transpose(strategy.doubts(observed, composite, True))),
-    )
-    columns = {
-        "predicate": pa.array([None, *predicates], pa.string()),
-        "baseline": [baseline] * len(kept),
-        **{"kept": kept, "added": added, "removed": removed},
-        "change": [one.value for one in changes],
-        **{
-            name: [getattr(one, name) for one in changes]
-            for name in ("low", "high", "open_below", "open_above")
-        },
-        "own_error": np.hypot(found.own, np.maximum(doubts.below, doubts.above) / z_of(composite.confidence)),
-        "shared_error": found.shared,
-        **{"below": found.below + doubts.open_below, "above": found.above + doubts.open_above},
-    }
-    attempt.write("change_estimates", pa.table(columns).filter((kept + added > 0) & (kept + removed > 0)))

@@ -3,25 +3,18 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
-from typing import TYPE_CHECKING
+from operator import and_
 
-import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
-
-from kgeval_spark.arrays import Ints
 from kgeval_spark.audit.options import UNSET
-from kgeval_spark.audit.state import Progress, audits_of, previous_of, step_of
+from kgeval_spark.audit.state import previous_of
 from kgeval_spark.errors import KgevalError
 from kgeval_spark.files.columns import TRIPLE, column_name
 from kgeval_spark.files.inputs import Input, preread
-from kgeval_spark.files.table import NAMES_A_BELIEF, SmallTable, as_text, report_strays
-from kgeval_spark.hashing import nodes_of
+from kgeval_spark.files.table import NAMES_A_BELIEF, as_text
 from kgeval_spark.identity import digest_of, encode_term
-from kgeval_spark.release.release import Nodes, Release, count_of, joined, on_driver
-
-if TYPE_CHECKING:
-    from pyspark.sql import DataFrame
+from kgeval_spark.release.release import Release
+from kgeval_spark.runtime.belief_set import BeliefSet
+from kgeval_spark.store.details import Progress
 
 Conditions = Mapping[str, str | Sequence[str]]
 """A belief must have one of the given values in each of the columns."""
@@ -29,7 +22,7 @@ Conditions = Mapping[str, str | Sequence[str]]
 
 @dataclass(frozen=True)
 class Scope:
-    nodes: "Nodes | None"  # None for the whole release
+    nodes: BeliefSet | None  # None for the whole release
     identity: str | None
     conditions: dict[str, list[str]] | None = None
     listed: bool = False
@@ -48,10 +41,10 @@ def given_scope(release: Release, listed: "Input | None", where: Conditions) -> 
 
 
 def gold_scope(
-    release: Release, audit: str, listed: "Input | None", where: Conditions, labelled: Nodes
+    release: Release, audit: str, listed: "Input | None", where: Conditions, labelled: BeliefSet
 ) -> Scope:
     """Return the labelled beliefs of the scope that is given, or else of the one that the audit has."""
-    progress = audits_of(release.store, release.name).get(audit)
+    progress = release.store.audits(release.name).get(audit)
     scope = given_scope(release, listed, where)
     if scope is None and progress:
         scope = Scope(stored_nodes(release, progress), None, progress.conditions, progress.listed)
@@ -60,9 +53,9 @@ def gold_scope(
     return replace(scope, nodes=found.nodes, identity=found.identity)
 
 
-def stored_nodes(release: Release, progress: Progress) -> "Nodes | None":
+def stored_nodes(release: Release, progress: Progress) -> BeliefSet | None:
     attempt = progress.scope_attempt
-    return release.stored_scope(step_of(release.store, attempt)) if attempt else None
+    return release.reader.stored_scope(attempt) if attempt else None
 
 
 def inherited_scope(release: Release, audit: str) -> Scope | None:
@@ -72,9 +65,9 @@ def inherited_scope(release: Release, audit: str) -> Scope | None:
         return None
     try:
         if progress.listed and (nodes := stored_nodes(release, progress)) is not None:
-            if release.store.build_of(name).detail["salt"] != release.salt:
+            if release.store.build_of(name).detail.salt != release.salt:
                 raise KgevalError("Its beliefs cannot be matched with these.")
-            found = find_scope(release, None, {}, joined(release, release.members(None), nodes, "semi"))
+            found = find_scope(release, None, {}, release.members() & nodes)
             return replace(found, conditions=progress.conditions, listed=True)
         if not progress.conditions:
             raise KgevalError("Its --where was not stored.")
@@ -90,7 +83,18 @@ class ScopeError(KgevalError):
     """An earlier release's scope that does not fit a later one."""
 
 
-def family_of(release: Release, audit: str, scope: Scope) -> str | None:
+def with_scope(release: Release, audit: str, progress: Progress, scope: Scope) -> Progress:
+    return replace(
+        progress,
+        scope=scope.identity,
+        where=scope.where,
+        conditions=scope.conditions,
+        listed=scope.listed,
+        family=progress.family if scope.identity == progress.scope else _family_of(release, audit, scope),
+    )
+
+
+def _family_of(release: Release, audit: str, scope: Scope) -> str | None:
     """Two lists are alike if no belief that both releases have is in only one of them."""
     name, last = previous_of(release.store, release.name, audit) or ("", Progress())
     if scope.nodes is None or not last.scope or name in release.store.pruned():
@@ -101,7 +105,7 @@ def family_of(release: Release, audit: str, scope: Scope) -> str | None:
     if (old := stored_nodes(earlier, last)) is None or earlier.salt != release.salt:
         return scope.identity
     for own, other, theirs in ((old, release, scope.nodes), (scope.nodes, earlier, old)):
-        if count_of(joined(release, joined(release, own, theirs, "anti"), other.members(None), "semi")):
+        if ((own - theirs) & other.members()).size:
             return scope.identity
     return last.family or last.scope
 
@@ -112,11 +116,12 @@ def alike(old: Progress, new: Progress) -> bool:
     return bool(same_conditions) or (old.family or old.scope) == (new.family or new.scope)
 
 
-def find_scope(release: Release, listed: "Input | None", where: Conditions, *within: Nodes) -> Scope:
+def find_scope(release: Release, listed: "Input | None", where: Conditions, *within: BeliefSet) -> Scope:
     """Return the beliefs that are listed, if a list is given, meet the conditions and are in each table."""
     parts, conditions = list(within), dict[str, list[str]]()
     if listed is not None:
-        parts.append(_listed(release, listed))
+        table = preread(listed, NAMES_A_BELIEF)
+        parts.append(release.reader.own(release.reader_for(table).listed(table)))
     for column, values in where.items():
         several = isinstance(values, Iterable) and not isinstance(values, str)
         texts = [as_text(value) for value in (values if several else [values])]
@@ -124,81 +129,16 @@ def find_scope(release: Release, listed: "Input | None", where: Conditions, *wit
         conditions[column_name(column)] = texts
     if not parts:
         return Scope(None, None)
-    if release.small:
-        nodes = reduce(np.intersect1d, (on_driver(part)["node"].to_numpy() for part in parts))
-        found, size, digest = pa.table({"node": nodes}), len(nodes), int(np.bitwise_xor.reduce(nodes))
-    else:
-        from pyspark.sql import functions as F
-
-        from kgeval_spark.graph.frames import materialise
-
-        frames = [release.as_frame(part) for part in parts]
-        found = materialise(reduce(lambda a, b: a.join(b, "node", "left_semi"), frames).select("node"))
-        size, digest = found.agg(F.count("*"), F.bit_xor("node")).collect()[0]
-    if not size:
+    found = reduce(and_, parts).materialised()
+    if not found.size:
         raise KgevalError("No belief is in scope. Check --where's columns and values, and --scope.")
-    asked = conditions or None, listed is not None
-    return (
-        Scope(None, None, *asked)
-        if size == release.build.detail["beliefs"]
-        else Scope(found, f"{size}:{digest}", *asked)
-    )
+    whole = found.size == release.build.detail.beliefs
+    identity = None if whole else f"{found.size}:{found.digest}"
+    return Scope(None if whole else found, identity, conditions or None, listed is not None)
 
 
-def nodes_in_graph(
-    release: Release, source: str, belief_ids: Sequence[str], *others: Release
-) -> dict[str, int]:
-    """For releases that fit this process. Beliefs that none of them has are reported and left out."""
-    there = {
-        id_
-        for one in (release, *others)
-        for id_ in one.read("beliefs", ["belief_id"])["belief_id"].to_pylist()
-    }
-    named = dict.fromkeys(belief_ids)
-    found = [id_ for id_ in named if id_ in there]
-    report_strays(source, len(named), len(found))
-    return dict(zip(found, nodes_of(found, release.salt).tolist(), strict=True))
-
-
-def _listed(release: Release, given: Input) -> Nodes:
-    read = preread(given, NAMES_A_BELIEF)
-    if isinstance(read, SmallTable) and release.small:
-        return _table(
-            list(nodes_in_graph(release, read.source, [row.belief() for row in read.rows]).values())
-        )
-
-    from kgeval_spark.graph.io.annotations import read_listed
-    from kgeval_spark.graph.io.sources import read_table
-
-    table = read_table(release.workspace.spark, read, NAMES_A_BELIEF)
-    return read_listed(table, release.frame("features"), release.salt)
-
-
-def _meeting(release: Release, name: str, values: Sequence[str]) -> Nodes:
-    column, columns = column_name(name), [*TRIPLE, *release.build.detail["columns"]]
+def _meeting(release: Release, name: str, values: Sequence[str]) -> BeliefSet:
+    column, columns = column_name(name), [*TRIPLE, *release.build.detail.columns]
     if column not in columns:
         raise KgevalError(f"The graph has no column {name!r}. It has: {', '.join(columns)}.")
-    if column in TRIPLE:
-        values = [encode_term(value) for value in values]
-    if not release.small:
-        return _meeting_on_spark(release.frame("beliefs"), column, values)
-    if column in TRIPLE:
-        return release.read("beliefs", ["node"], **{column: values})
-    beliefs = release.read("beliefs", ["node", "sources"])
-    sources = beliefs["sources"].combine_chunks()
-    cells = pc.map_lookup(sources.flatten().field("columns"), column, "first")
-    rows = pc.list_parent_indices(sources).filter(pc.is_in(cells, pa.array(values, pa.string())))
-    return _table(np.unique(beliefs["node"].take(rows).to_numpy()))
-
-
-def _meeting_on_spark(beliefs: "DataFrame", column: str, values: Sequence[str]) -> "DataFrame":
-    from pyspark.sql import functions as F
-
-    if column in TRIPLE:
-        return beliefs.where(F.col(column).isin(*values)).select("node")
-    rows = beliefs.select("node", F.explode("sources").alias("row"))
-    return rows.where(F.col("row.columns")[column].isin(*values)).select("node").distinct()
-
-
-def _table(nodes: Ints | list[int]) -> pa.Table:
-    return pa.table({"node": pa.array(nodes, pa.int64())})
+    return release.reader.meeting(column, list(map(encode_term, values)) if column in TRIPLE else values)

@@ -4,8 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
-from kgeval_spark.release.release import SMALL
-from kgeval_spark.runtime.workspace import Workspace
+from kgeval_spark.runtime.workspace import SMALL, Workspace
 from kgeval_spark.store.store import Attempt
 
 PARTS = ("kept", "added", "removed")

@@ -1,11 +1,12 @@
-"""Read a recipe's tables on Spark."""
+"""Read a build's graph and its other tables as DataFrames."""
 
 from collections.abc import Mapping
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 
 from pyspark.sql import DataFrame, SparkSession
 
-from kgeval_spark.building.spec import BuildSpec, Uses
+from kgeval_spark.building.options import ColumnUses
+from kgeval_spark.building.spec import BuildSpec
 from kgeval_spark.errors import KgevalError
 from kgeval_spark.graph.frames import content_digest
 from kgeval_spark.graph.groups import Groups, find_groups
@@ -15,6 +16,7 @@ from kgeval_spark.graph.io.names import choose_names, in_use
 from kgeval_spark.graph.io.sources import Source, read_table
 from kgeval_spark.graph.io.tables import Table
 from kgeval_spark.graph.mining.search import mine_rules
+from kgeval_spark.identity import LABELS
 from kgeval_spark.progress import log
 from kgeval_spark.rules.limits import MAX_RULES
 from kgeval_spark.rules.model import Rule
@@ -28,26 +30,25 @@ class Extras:
     names: DataFrame | None
     groups: Groups | None
 
-    def digest(self, graph: Graph, spec: BuildSpec) -> str:
+    def fingerprint(self, graph: Graph, spec: BuildSpec) -> str:
         """Return the same for the same content, whichever files it came in."""
-        signals = self.signals and (self.signals.names, content_digest(self.signals.frame))
-        tables = [graph.beliefs.sources_digest, signals, self.costs and content_digest(self.costs)]
-        frames = [frame and content_digest(frame) for frame in (self.names, graph.whole.bad)]
-        mining = spec.uses.mine and astuple(spec.uses.mine)
-        others = [*frames, graph.rejected, graph.excluded, spec.uses.groups, mining]
-        return spec.digest(tables, *(others if any(others) else []))
+        frames = [self.signals and self.signals.frame, self.costs, self.names, graph.whole.bad]
+        about = [self.signals and self.signals.names, graph.rejected, graph.excluded, spec.uses.group_by]
+        return spec.fingerprint(
+            graph.beliefs.sources_digest, [one and content_digest(one) for one in frames], about
+        )
 
 
 def graph_of(spark: SparkSession, spec: BuildSpec, given: Source) -> Graph:
     table, uses = open_graph(spark, given, spec.reading), spec.uses
     uses.check(table.columns)
-    return read_graph(table, spec.reading, bool(spec.rules or uses.mine), uses.signals)
+    return read_graph(table, spec.reading, bool(spec.rules or spec.mining), uses.signal_column)
 
 
 def rules_for(graph: Graph, spec: BuildSpec) -> list[Rule]:
     given = fit_names(spec.rules, graph.beliefs.predicates)
     try:
-        mined = mine_rules(graph.beliefs, spec.uses.mine) if spec.uses.mine else []
+        mined = mine_rules(graph.beliefs, spec.mining) if spec.mining else []
     except KgevalError as error:
         raise KgevalError(
             f"{error} For those flags, run `kgeval mine` and give its file to --rules."
@@ -62,21 +63,21 @@ def read_extras(graph: Graph, spec: BuildSpec, given: Mapping[str, Source]) -> E
     tables = {kind: read_table(spark, one, spec.wanted(kind)) for kind, one in given.items() if kind != "kg"}
     signals = read_signals(tables["signals"], beliefs) if "signals" in tables else None
     return Extras(
-        own_signals(graph.table, uses.signals, beliefs, signals) if uses.signals else signals,
+        own_signals(graph.table, uses.signal_column, beliefs, signals) if uses.signal_column else signals,
         read_costs(tables["costs"], beliefs) if "costs" in tables else None,
         _names(graph, tables.get("names"), uses),
-        find_groups(graph.table, uses.groups, beliefs.salt) if uses.groups else None,
+        find_groups(graph.table, uses.group_by, beliefs.salt) if uses.group_by else None,
     )
 
 
-def _names(graph: Graph, listed: Table | None, uses: Uses) -> DataFrame | None:
-    labelled = bool(graph.predicates & set(uses.name_predicates))
+def _names(graph: Graph, listed: Table | None, uses: ColumnUses) -> DataFrame | None:
+    labelled = bool(graph.predicates & set(uses.name_predicate))
     if not (listed or labelled):
-        if uses.name_predicates != Uses().name_predicates:
-            raise KgevalError(f"--name-predicate {uses.name_predicates[0]} is no predicate of the graph.")
+        if uses.name_predicate != LABELS:
+            raise KgevalError(f"--name-predicate {uses.name_predicate[0]} is no predicate of the graph.")
         return None
     tables = ([listed] if listed else []) + [graph.whole] * labelled
-    names = choose_names(tables, uses.name_predicates, uses.language)
+    names = choose_names(tables, uses.name_predicate, uses.name_language)
     names = in_use(names, graph.beliefs) if listed else names
     if names.isEmpty():
         log.warning(

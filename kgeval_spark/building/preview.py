@@ -1,16 +1,16 @@
 """`build --dry-run`: what grounding would make."""
 
-from typing import TYPE_CHECKING
+from pyspark.sql import SparkSession
 
+from kgeval_spark.building.inputs import graph_of, rules_for
 from kgeval_spark.building.spec import BuildSpec
+from kgeval_spark.graph.grounding import plan_rules
+from kgeval_spark.graph.io.sources import Source
+from kgeval_spark.graph.sizing import Size, estimate_sizes, worst_hubs
+from kgeval_spark.graph.stages import live_rules
 from kgeval_spark.progress import log
 from kgeval_spark.results.building import DryRun, RuleEstimate
 from kgeval_spark.runtime.request import Request
-
-if TYPE_CHECKING:
-    from pyspark.sql import SparkSession
-
-    from kgeval_spark.graph.io.sources import Source
 
 
 def preview(spec: BuildSpec, request: Request) -> DryRun:
@@ -19,11 +19,7 @@ def preview(spec: BuildSpec, request: Request) -> DryRun:
         return _estimated(runtime.spark, spec, read)
 
 
-def _estimated(spark: "SparkSession", spec: BuildSpec, read: "Source") -> DryRun:
-    from kgeval_spark.building.inputs import graph_of, rules_for
-    from kgeval_spark.graph.grounding import plan_rules
-    from kgeval_spark.graph.sizing import Size, estimate_sizes, worst_hubs
-    from kgeval_spark.graph.stages import live_rules
+def _estimated(spark: SparkSession, spec: BuildSpec, read: "Source") -> DryRun:
 
     graph = graph_of(spark, spec, read)
     beliefs, rules, limits = graph.beliefs, rules_for(graph, spec), spec.limits

@@ -1,43 +1,31 @@
-"""Everything that a build is made from."""
+"""Everything that a build is made from, and its fingerprint."""
 
 import os
-from collections.abc import Sequence
-from dataclasses import astuple, dataclass, field
 
+from kgeval_spark.building.options import BuildOptions
 from kgeval_spark.files.columns import NAMED, TRIPLE, Wanted
 from kgeval_spark.files.formats import RDF_FORMATS, format_of
 from kgeval_spark.files.inputs import Input, file_digest, preread, source_of
 from kgeval_spark.files.listing import list_local
-from kgeval_spark.files.reading import PLAIN, Reading, check_extra
+from kgeval_spark.files.reading import PLAIN, Reading
 from kgeval_spark.files.table import NAMES_A_BELIEF, NAMES_A_COST, SmallTable
-from kgeval_spark.identity import LABELS, digest_of
-from kgeval_spark.rules.learning import MiningSettings
-from kgeval_spark.rules.limits import Limits
-from kgeval_spark.rules.model import Rule
+from kgeval_spark.identity import digest_of
+from kgeval_spark.rules.formats.reading import read_rules
+from kgeval_spark.rules.limits import MAX_RULES
+from kgeval_spark.rules.ontology.reading import read_ontologies
+
+LOGIC_VERSION = 1
+"""Raise it when the same inputs would give other tables, so that `build` makes a stored release again."""
 
 
-@dataclass(frozen=True)
-class Uses:
-    """What the graph's own columns and predicates are used for."""
-
-    signals: tuple[str, ...] = ()
-    groups: tuple[str, ...] = ()
-    name_predicates: tuple[str, ...] = LABELS
-    language: str = "en"
-    mine: MiningSettings | None = None
-
-    def check(self, columns: Sequence[str]) -> None:
-        check_extra("--signal-column", self.signals, columns)
-        check_extra("--group-by", self.groups, columns)
-
-
-@dataclass(frozen=True)
 class BuildSpec:
-    tables: dict[str, Input]  # the "kg", and any "signals", "costs" and "names"
-    rules: list[Rule]
-    limits: Limits
-    reading: Reading = PLAIN
-    uses: Uses = field(default_factory=Uses)
+    def __init__(self, kg: Input, options: BuildOptions) -> None:
+        self.reading, self.uses, self.limits = options.reading, options.uses, options.limits
+        given = {"kg": kg, **vars(options.tables)}
+        self.tables: dict[str, Input] = {kind: table for kind, table in given.items() if table is not None}
+        sources, self.mining = options.sources, options.sources.mining
+        self.rules = read_rules(sources.rules, sources.keep)
+        self.rules += read_ontologies(sources.ontology, sources.type_predicate, MAX_RULES - len(self.rules))
 
     def wanted(self, kind: str) -> Wanted:
         if kind == "names":
@@ -52,15 +40,16 @@ class BuildSpec:
             self.uses.check(graph.columns)
         return read
 
-    def files_digest(self) -> str | None:
+    def files_fingerprint(self) -> str | None:
         """Return None unless every table is in local files."""
         digests = {kind: file_digest(table, self._how(kind).format) for kind, table in self.tables.items()}
-        options = [astuple(self.reading), astuple(self.uses)] * ((self.reading, self.uses) != (PLAIN, Uses()))
-        return self.digest(digests, *options) if all(digests.values()) else None
+        return (
+            self.fingerprint(digests, repr(self.reading), repr(self.uses)) if all(digests.values()) else None
+        )
 
-    def digest(self, tables: object, *others: object) -> str:
-        limits = [self.limits.cap, self.limits.block] if self.rules or self.uses.mine else None
-        return digest_of([tables, [str(rule) for rule in self.rules], limits, *others])
+    def fingerprint(self, *tables: object) -> str:
+        limits = [self.limits.cap, self.limits.max_block_size] if self.rules or self.mining else None
+        return digest_of([LOGIC_VERSION, tables, list(map(str, self.rules)), repr(self.mining), limits])
 
     def _how(self, kind: str) -> Reading:
         return self.reading if kind == "kg" else PLAIN

@@ -1,25 +1,26 @@
-"""The `build` step: read, ground, partition, and commit."""
+"""The steps of a build: read, ground, partition, and commit."""
 
 import os
 from contextlib import nullcontext
-from dataclasses import asdict, fields
-from typing import TYPE_CHECKING, Any
+from dataclasses import fields
+from typing import Any
+
+from pyspark.sql import DataFrame
 
 from kgeval_spark.building.changes import PARTS, changes_of
+from kgeval_spark.building.inputs import graph_of, read_extras, rules_for
 from kgeval_spark.building.spec import BuildSpec
 from kgeval_spark.errors import KgevalError, OtherTriplesError
 from kgeval_spark.files.columns import TRIPLE
 from kgeval_spark.files.inputs import Input
 from kgeval_spark.files.table import SmallTable
+from kgeval_spark.graph.stages import build_graph
+from kgeval_spark.inference.runner import compile_kernels
 from kgeval_spark.progress import log
 from kgeval_spark.results.building import BuildResult, DeadRule, PredicateChanges
 from kgeval_spark.runtime.workspace import Workspace, checked_name
+from kgeval_spark.store.details import BuildDetail
 from kgeval_spark.store.store import Step
-
-if TYPE_CHECKING:
-    from pyspark.sql import DataFrame
-
-    from kgeval_spark.runtime.base import FrameTables
 
 FIRST_RELEASE = "default"
 
@@ -27,13 +28,13 @@ FIRST_RELEASE = "default"
 def build_release(workspace: Workspace, spec: BuildSpec, release: str | None) -> BuildResult:
     builds = workspace.store.builds()
     name = [FIRST_RELEASE, *builds][-1] if release is None else checked_name("release", release)
-    step, files = builds.get(name), spec.files_digest()
-    if not (step and files and step.detail["files"] == files) or name in workspace.store.pruned():
+    step, files = builds.get(name), spec.files_fingerprint()
+    if not (step and files and step.detail.files == files) or name in workspace.store.pruned():
         read = spec.preread()
         _check_writable(workspace)
-        tables = workspace.spark_tables  # a session without Delta is refused before the long job
+        _ = workspace.spark_tables  # a session without Delta is refused before the long job
         with nullcontext() if isinstance(read["kg"], SmallTable) else workspace.runtime.large_frames():
-            step = _build(workspace, tables, spec, read, name, files)
+            step = _build(workspace, spec, read, name, files)
     rows = sorted(workspace.store.rows("rules", [step]), key=lambda row: row["rule_id"])
     changes = sorted(workspace.store.rows("changes", [step]), key=lambda row: row["predicate"])
     return BuildResult(
@@ -42,41 +43,41 @@ def build_release(workspace: Workspace, spec: BuildSpec, release: str | None) ->
         runtime=workspace.runtime_name,
         changed=step != builds.get(name),
         never_fire=[DeadRule(row["rule"], row["never_fires"]) for row in rows if row["never_fires"]],
-        **{field.name: step.detail[field.name] for field in fields(BuildResult) if field.name in step.detail},
+        **{
+            f.name: value
+            for f in fields(BuildResult)
+            if (value := getattr(step.detail, f.name, None)) is not None
+        },
     )
 
 
 def _build(
     workspace: Workspace,
-    tables: "FrameTables",
     spec: BuildSpec,
     given: dict[str, "Input | SmallTable"],
     release: str,
     files: str | None,
-) -> Step:
-    from kgeval_spark.building.inputs import graph_of, read_extras, rules_for
-    from kgeval_spark.graph.stages import build_graph
-    from kgeval_spark.inference.runner import compile_kernels
+) -> Step[BuildDetail]:
 
     store, limits = workspace.store, spec.limits
     graph = graph_of(workspace.spark, spec, given["kg"])
     beliefs, earlier = graph.beliefs, store.builds().get(release)
-    if earlier and earlier.detail["triples"] != beliefs.digest:
+    if earlier and earlier.detail.triples != beliefs.digest:
         raise OtherTriplesError(
             graph.table.source,
             f"release {release!r} is built already, from other triples. Give a new name with --release.",
         )
     extras = read_extras(graph, spec, given)
-    content = extras.digest(graph, spec)
-    if earlier and earlier.detail["content"] == content and release not in store.pruned():
+    content = extras.fingerprint(graph, spec)
+    if earlier and earlier.detail.content == content and release not in store.pruned():
         return earlier
 
     rules, attempt = rules_for(graph, spec), store.begin(release)
 
-    def write(table: str, rows: "DataFrame | None") -> None:
+    def write(table: str, rows: DataFrame | None) -> None:
         if rows is not None:
             log.info("Writing %s", table)
-            tables.write_for(attempt, table, rows)
+            workspace.spark_tables.write_for(attempt, table, rows)
 
     built = build_graph(beliefs, rules, limits, extras.signals, extras.costs, write)
     write("rejected", graph.whole.bad)
@@ -90,29 +91,31 @@ def _build(
     changes = changes_of(workspace, attempt, release, beliefs.predicates)
     attempt.write("changes", changes)
     count = sum(beliefs.predicates.values())
-    detail: dict[str, Any] = asdict(built) | {
-        "rows": beliefs.rows + graph.rejected + graph.excluded,
-        "beliefs": count,
-        "duplicates": beliefs.rows - count,
-        "rejected": graph.rejected,
-        "excluded": graph.excluded,
-        "names": extras.names.count() if extras.names else 0,
-        "predicates": len(beliefs.predicates),
-        "rules": len(rules),
-        "groundings": sum(row["groundings"] for row in built.rules),
-        "uncapped_groundings": sum(row["uncapped_groundings"] for row in built.rules),
-        "cap": limits.cap,
-        "max_block_size": limits.block,
-        "columns": [name for name in graph.table.columns if name and name not in TRIPLE],
-        "signals": extras.signals.names if extras.signals else [],
-        "costs": extras.costs is not None,
-        "salt": beliefs.salt,
-        "triples": beliefs.digest,
-        "content": content,
-        "files": files,
-        "previous": changes[0]["previous"] if changes else None,
-        **{part: sum(row[part] for row in changes) for part in PARTS if changes},
-    }
+    totals: dict[str, Any] = {part: sum(row[part] for row in changes) for part in PARTS if changes}
+    detail = BuildDetail(
+        **{name: value for name, value in vars(built).items() if name != "rules"},
+        rules=len(rules),
+        rows=beliefs.rows + graph.rejected + graph.excluded,
+        beliefs=count,
+        duplicates=beliefs.rows - count,
+        rejected=graph.rejected,
+        excluded=graph.excluded,
+        names=extras.names.count() if extras.names else 0,
+        predicates=len(beliefs.predicates),
+        groundings=sum(row["groundings"] for row in built.rules),
+        uncapped_groundings=sum(row["uncapped_groundings"] for row in built.rules),
+        cap=limits.cap,
+        max_block_size=limits.max_block_size,
+        columns=[name for name in graph.table.columns if name and name not in TRIPLE],
+        signals=extras.signals.names if extras.signals else [],
+        costs=extras.costs is not None,
+        salt=beliefs.salt,
+        triples=beliefs.digest,
+        content=content,
+        files=files,
+        previous=changes[0]["previous"] if changes else None,
+        **totals,
+    )
     step = attempt.commit("build", detail)
     log.info("Built %s beliefs", f"{count:,}")
     store.drop_old_builds()

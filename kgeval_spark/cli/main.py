@@ -7,184 +7,79 @@ import signal
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from copy import copy
-from inspect import signature
+from functools import partial
 from typing import Annotated, Any
 
 import typer
 
 import kgeval_spark as api
-from kgeval_spark.cli import answering, explaining, mining, releases, scoring
-from kgeval_spark.cli import options as o
-from kgeval_spark.cli.calling import call
+from kgeval_spark import commands
+from kgeval_spark.cli.commands import add_command
+from kgeval_spark.commands.options import STORE
 from kgeval_spark.errors import ConcurrentWriteError, KgevalError
 from kgeval_spark.files.space import full_disk_refused
-from kgeval_spark.pandas_import import put_off_pandas
+from kgeval_spark.flags import Flag
 from kgeval_spark.progress import log
 
 _TRY_AGAIN = 75
 """EX_TEMPFAIL, which Windows does not name."""
 
-app = typer.Typer(
-    help="Estimate the accuracy of a knowledge graph from the fewest human labels.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-)
 
-
-@app.command()
-@o.taking(o.RUNTIME)
-def demo(
-    context: typer.Context,
-    store: o.Store = "kgeval-demo",
-    engine: o.Engine = "auto",
-    config: o.Config = None,
-    json: o.Json = False,
-    **shared: Any,
-) -> None:
-    """Generate two releases of a graph whose truth is known, audit them, and write the report."""
-    call(api.demo, locals())
-
-
-@app.command()
-@o.taking(o.READING, o.BUILD, o.RUNTIME)
-def build(
-    context: typer.Context,
-    kg: o.Kg,
-    store: o.OptionalStore = None,
-    dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Only estimate each rule's groundings, and find its worst hub.")
-    ] = False,
-    release: o.Release = None,
-    engine: o.Engine = "auto",
-    config: o.Config = None,
-    json: o.Json = False,
-    **shared: Any,
-) -> None:
-    """Read a graph, ground the rules over it and partition it."""
-    flags = {**locals(), **shared}
-    if not store and not dry_run:
+def _build(
+    store: Annotated[str | None, STORE] = None,
+    dry_run: Annotated[bool, Flag("Only estimate each rule's groundings, and find its worst hub.")] = False,
+    **options: Any,
+) -> object:
+    if dry_run:
+        return api.dry_run(**{name: options[name] for name in options.keys() - {"release", "engine"}})
+    if not store:
         raise KgevalError("Give --store, the folder or URI that is to hold the build.")
-    function: Callable[..., Any] = api.dry_run if dry_run else api.build
-    taken = {*signature(function).parameters, "context", "json", "verbose"}
-    call(function, {name: value for name, value in flags.items() if name in taken})
+    return api.build(store=store, **options)
 
 
-app.command("next")(answering.next_batch)
-app.command()(answering.submit)
-app.command()(answering.cancel)
-app.command()(answering.retract)
+def _submit(
+    files: Annotated[Sequence[str], Flag("Answer files and exports.", argument=True, repeatable=True)] = (),
+    **options: Any,
+) -> object:
+    if not files and not options.get("close"):
+        raise KgevalError("Name an answer file, or give --close.")
+    return api.submit(files, **options)
 
 
-@app.command()
-@o.taking(o.RUNTIME)
-def status(
-    context: typer.Context,
-    store: o.Store,
-    release: o.Release = None,
-    audit: o.Audit = "main",
-    config: o.Config = None,
-    json: o.Json = False,
-    **shared: Any,
-) -> None:
-    """Show where an audit stands."""
-    call(api.status, locals())
+def _score(
+    function: Callable[..., object],
+    output: list[str],
+    spark: dict[str, str] | None,
+    on_spark: Annotated[bool, Flag("Search on Spark's executors.", name="--spark")] = False,
+    **options: Any,
+) -> object:
+    return function(commands.score.by_name(output), **options, spark=(spark or {}) if on_spark else None)
 
 
-@app.command()
-@o.taking(o.READING, o.BUILD, o.AUDIT, o.PEOPLE, o.RUNTIME)
-def run(
-    context: typer.Context,
-    kg: o.Kg,
-    store: o.Store,
-    gold: o.Gold,
-    release: o.Release = None,
-    audit: o.Audit = "main",
-    engine: o.Engine = "auto",
-    config: o.Config = None,
-    json: o.Json = False,
-    **shared: Any,
-) -> None:
-    """Build and audit in one go, with the answers from a label file."""
-    call(api.run, locals())
+_COMMANDS = (
+    "demo build next submit cancel retract status run simulate compare check report cycle compact "
+    "mine explain suspects generate doctor package"
+)
+_ADAPTERS: dict[str, Callable[..., object]] = {"build": _build, "submit": _submit}
 
 
-@app.command()
-@o.taking(o.AUDIT, o.PEOPLE, o.RUNTIME)
-def simulate(
-    context: typer.Context,
-    store: o.Store,
-    gold: o.Gold,
-    repeats: Annotated[int, typer.Option(help="Each has the next seed.", metavar="N")] = 100,
-    worker_error: Annotated[
-        float, typer.Option(help="The chance that a vote is wrong.", metavar="SHARE")
-    ] = 0,
-    replay: Annotated[
-        str | None, o.option("Real votes, a row each, to give in place of gold labels.", "FILE")
-    ] = None,
-    release: o.Release = None,
-    audit: o.Audit = "main",
-    engine: o.Engine = "auto",
-    config: o.Config = None,
-    json: o.Json = False,
-    **shared: Any,
-) -> None:
-    """Repeat an audit with many seeds, to choose a strategy and a budget. Writes nothing."""
-    call(api.simulate, locals())
-
-
-app.command()(releases.compare)
-app.command()(releases.check)
-app.command()(releases.report)
-app.command()(releases.cycle)
-app.command()(releases.compact)
-app.command()(mining.mine)
-app.command()(explaining.explain)
-app.command()(explaining.suspects)
-app.add_typer(scoring.app, name="score")
-
-
-@app.command()
-@o.taking(o.RUNTIME)
-def generate(
-    context: typer.Context,
-    beliefs: Annotated[int, typer.Option(help="How many.", metavar="N")],
-    out: Annotated[str, typer.Option(help="The folder or URI to write to.", metavar="DIR")],
-    seed: Annotated[int, typer.Option(help="The same seed gives the same graph.", metavar="N")] = 0,
-    config: o.Config = None,
-    json: o.Json = False,
-    **shared: Any,
-) -> None:
-    """Write a large graph with hubs, rules and known truth, to try a cluster on."""
-    call(api.generate, locals())
-
-
-@app.command()
-@o.taking(o.RUNTIME)
-def doctor(
-    context: typer.Context,
-    store: o.OptionalStore = None,
-    config: o.Config = None,
-    json: o.Json = False,
-    **shared: Any,
-) -> None:
-    """Check the runtime that a command would use, its executors' packages and the store's location."""
-    if not call(api.doctor, locals()).ok:
-        sys.exit(2)
-
-
-@app.command()
-@o.taking(o.VERBOSE)
-def package(
-    context: typer.Context,
-    out: Annotated[str, typer.Option(help="The folder to make.", metavar="DIR")],
-    config: o.Config = None,
-    json: o.Json = False,
-    **shared: Any,
-) -> None:
-    """Put this code, its Python packages and its jars in one folder, ready for spark-submit."""
-    call(api.package, locals())
+def make_app(only: str | None = None) -> typer.Typer:
+    app = typer.Typer(
+        help="Estimate the accuracy of a knowledge graph from the fewest human labels.",
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+    )
+    for name in [only] if only else _COMMANDS.split():
+        add_command(app, name, getattr(api, "next_batch" if name == "next" else name), _ADAPTERS.get(name))
+    scoring = typer.Typer(
+        help="Score extracted terms, classes or triples against a gold standard.", no_args_is_help=True
+    )
+    for kind in () if only else ("terms", "classes", "triples"):
+        function = getattr(api, f"score_{kind}")
+        add_command(scoring, kind, function, partial(_score, function))
+    app.add_typer(scoring, name="score")
+    return app
 
 
 def main(args: Sequence[str] | None = None) -> None:
@@ -206,18 +101,12 @@ def main(args: Sequence[str] | None = None) -> None:
 def _ready_for(args: Sequence[str]) -> typer.Typer:
     """Load no more than it needs for a command that people wait on in every round."""
     if not args or args[0] not in ("next", "submit", "status") or "--help" in args:
-        return app
+        return make_app()
+    from kgeval_spark.pandas_import import put_off_pandas  # noqa: PLC0415 - --help needs no Arrow
+
     put_off_pandas()
     # A settings file's keys are checked against every command's flags.
-    if any(word.startswith("--config") for word in args):
-        return app
-    alone = copy(app)
-    alone.registered_commands = [
-        one
-        for one in app.registered_commands
-        if args[0] == (one.name or getattr(one.callback, "__name__", ""))
-    ]
-    return alone
+    return make_app(None if any(word.startswith("--config") for word in args) else args[0])
 
 
 @contextmanager

@@ -1,16 +1,24 @@
 """Results in words, for a terminal."""
 
 from collections import Counter
+from collections.abc import Iterable, Mapping
 from pathlib import PurePath
+from typing import Any
 
 from rich.console import Console
 
 from kgeval_spark.cli import release_lines
-from kgeval_spark.cli.status import REASONS, status_lines, status_tables
+from kgeval_spark.cli.explanation_lines import explanation_lines, suspect_lines
+from kgeval_spark.cli.mining_lines import mining_lines
+from kgeval_spark.cli.score_lines import score_lines
+from kgeval_spark.cli.status_lines import REASONS, status_lines, status_tables
 from kgeval_spark.cli.text import printable
 from kgeval_spark.results.auditing import Batch, Demo, Simulation, Status
 from kgeval_spark.results.building import BuildResult, DryRun
+from kgeval_spark.results.explaining import Explanation, Suspects
+from kgeval_spark.results.mining import MiningResult
 from kgeval_spark.results.releases import Check, Compaction, Comparison, Cycle, Report
+from kgeval_spark.results.scoring import Scores
 from kgeval_spark.results.tools import Bundle, Diagnosis, Generated
 
 _PIPE_WIDTH = 160
@@ -22,9 +30,9 @@ _HOW_TO_ANSWER = {
 }
 
 
-def show(result: object, dry_run: bool) -> None:
-    # Users' terms are text, never markup.
-    console = Console(markup=False, highlight=False, emoji=False)
+def show(result: object, given: Mapping[str, Any]) -> None:
+    """`given` are the command's options."""
+    lines: Iterable[str]
     match result:
         case BuildResult():
             lines = _build(result)
@@ -33,17 +41,19 @@ def show(result: object, dry_run: bool) -> None:
         case Batch():
             lines = _batch(result)
         case Status():
-            lines = ["This is a dry run, so nothing is stored."] * dry_run + list(status_lines(result))
+            lines = ["This is a dry run, so nothing is stored."] * bool(given.get("dry_run")) + list(
+                status_lines(result)
+            )
         case Simulation():
             lines = _simulation(result)
         case Comparison():
-            lines = list(release_lines.comparison_lines(result))
+            lines = release_lines.comparison_lines(result)
         case Check():
-            lines = list(release_lines.check_lines(result))
+            lines = release_lines.check_lines(result)
         case Compaction():
-            lines = list(release_lines.compaction_lines(result))
+            lines = release_lines.compaction_lines(result)
         case Cycle():
-            lines = list(release_lines.cycle_lines(result))
+            lines = release_lines.cycle_lines(result)
         case Report():
             lines = [f"The report on release {result.release} is {result.file}"]
         case Generated():
@@ -53,8 +63,17 @@ def show(result: object, dry_run: bool) -> None:
             lines = [f"{'ok' if c.ok else 'FAILED':7}{c.name:11}{c.detail}" for c in result.checks]
         case Bundle():
             lines = _bundle(result)
-    for line in lines:
-        console.print(printable(line), soft_wrap=True)
+        case Explanation():
+            lines = explanation_lines(result)
+        case Suspects():
+            lines = suspect_lines(result)
+        case MiningResult():
+            lines = mining_lines(result, given["out"])
+        case Scores():
+            lines = score_lines(result)
+    print("\n".join(map(printable, lines)))
+    # Users' terms are text, never markup.
+    console = Console(markup=False, highlight=False, emoji=False)
     if not console.is_terminal:
         console.width = _PIPE_WIDTH
     if isinstance(result, Status):
@@ -63,7 +82,7 @@ def show(result: object, dry_run: bool) -> None:
     if isinstance(result, Comparison) and result.change is not None and result.verdict != "same":
         console.print(release_lines.comparison_table(result))
     if isinstance(result, Demo):
-        console.print(printable(f"Open the report in a browser: {result.report}"), soft_wrap=True)
+        print(printable(f"Open the report in a browser: {result.report}"))
 
 
 def _build(built: BuildResult) -> list[str]:

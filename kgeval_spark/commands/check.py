@@ -4,15 +4,17 @@ import math
 from dataclasses import replace
 from typing import Any
 
-from kgeval_spark.audit.options import flag_of
 from kgeval_spark.audit.outputs.comparison import Pair
 from kgeval_spark.audit.previous_release import frozen, last_audited, outdated
 from kgeval_spark.audit.state import interval_of, read_status, results_of, settings_of
 from kgeval_spark.audit.stored import StoredAudit
+from kgeval_spark.commands.options import Target
 from kgeval_spark.errors import KgevalError
 from kgeval_spark.estimation.estimators.intervals import Interval
 from kgeval_spark.estimation.estimators.sequential import accuracy_bounds, change_bounds
 from kgeval_spark.estimation.goal import overall, verdict_of
+from kgeval_spark.files.location import Location
+from kgeval_spark.flags import flag_name
 from kgeval_spark.release.release import Release
 from kgeval_spark.results.auditing import Status
 from kgeval_spark.results.releases import Check, Condition
@@ -22,18 +24,19 @@ from kgeval_spark.runtime.workspace import Workspace
 EXIT_CODES = {"pass": 0, "fail": 3, "undecided": 4}
 
 
-def check_release(
-    workspace: Workspace,
-    release: str | None,
-    audit: str,
-    engine: str,
-    limits: dict[str, float | None],
-    against: str | None,
+def check(store: Location, target: Target, limits: dict[str, float | None], against: str | None) -> Check:
+    with Workspace(store, target.runs.request()) as workspace:
+        return _checked(workspace, target, limits, against)
+
+
+def _checked(
+    workspace: Workspace, target: Target, limits: dict[str, float | None], against: str | None
 ) -> Check:
     """With no limit given, those that are stored with the audit hold."""
+    release, audit, engine = target.release, target.audit, target.engine
     for name, limit in limits.items():
         if limit is not None and not 0 <= limit <= 1:
-            raise KgevalError(f"{flag_of(name)} is a share from 0 to 1: for 2 points, give 0.02.")
+            raise KgevalError(f"{flag_name(name)} is a share from 0 to 1: for 2 points, give 0.02.")
     now = read_status(workspace.store, release, audit)
     stored = settings_of(workspace.store, now.release, audit)
     if all(limit is None for limit in limits.values()):
@@ -126,11 +129,14 @@ class _Gate:
         if now.release in frozen(self._workspace.store):
             return replace(found, advice="It takes no more labels, as a graph that it needs is dropped.")
         audit = StoredAudit(Release(self._workspace, now.release, self._engine), now.audit, options)
-        reason, needed = audit.outlook()
-        words = [word for name, value in options.items() for word in (flag_of(name), str(value))]
+        observed = audit.observed(audit.progress.closed)
+        assessment = audit.loop.assess(observed)
+        reason = assessment.done_reason
+        needed = audit.loop.strategy.labels_needed(observed, assessment.estimate)  # whatever the limits
+        words = [word for name, value in options.items() for word in (flag_name(name), str(value))]
         limits = {"max_labels": audit.settings.max_labels, "budget": audit.settings.budget}
         if reason in limits:
-            flag = flag_of(reason or "")
+            flag = flag_name(reason or "")
             advice = (
                 f"The audit has spent its {flag}. Raise or drop it: {self._command(*words, flag, 'none')}."
             )
@@ -149,7 +155,7 @@ class _Gate:
             )
         first = f"Submit the answers to batch {now.open_batch}, then go" if now.open_batch else "Go"
         stops = "".join(
-            f" {flag_of(name)} {limit:g} may stop it first." for name, limit in limits.items() if limit
+            f" {flag_name(name)} {limit:g} may stop it first." for name, limit in limits.items() if limit
         )
         return replace(found, labels_needed=needed, advice=f"{first} on with {self._command(*words)}.{stops}")
 

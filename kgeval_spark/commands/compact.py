@@ -1,18 +1,27 @@
 """Merge a store's small files, and drop the graphs of old releases. Answers and results stay."""
 
+from kgeval_spark.audit.outputs.dashboards import writing
 from kgeval_spark.audit.previous_release import last_audited
-from kgeval_spark.audit.state import audits_of
 from kgeval_spark.errors import KgevalError
+from kgeval_spark.files.location import Location
 from kgeval_spark.progress import log
 from kgeval_spark.results.releases import Compaction
+from kgeval_spark.runtime.request import RuntimeOptions
 from kgeval_spark.store.schemas import SCHEMAS
 from kgeval_spark.store.store import Store
 
 
-def compact_store(store: Store, keep_releases: int | None, retain_hours: int) -> Compaction:
+def compact(
+    store: Location, keep_releases: int | None, retain_hours: int, runs: RuntimeOptions
+) -> Compaction:
     check_keep(keep_releases)
     if retain_hours < 0:
         raise KgevalError("--retain-hours cannot be negative.")
+    with writing(store, runs.request()) as workspace:
+        return _compacted(workspace.store, keep_releases, retain_hours)
+
+
+def _compacted(store: Store, keep_releases: int | None, retain_hours: int) -> Compaction:
     store.build_of(None)
     dropped = _unneeded(store, keep_releases) if keep_releases else []
     for release in dropped:
@@ -36,8 +45,8 @@ def check_keep(keep_releases: int | None) -> None:
 
 def _unneeded(store: Store, keep: int) -> list[str]:
     """Spare the releases that wait for answers, and those that a kept or a coming one builds on."""
-    audits = {release: audits_of(store, release) for release in store.builds()}
-    waiting = [name for name, own in audits.items() if any(p.opened > p.closed for p in own.values())]
+    audits = {release: store.audits(release) for release in store.builds()}
+    waiting = [name for name, own in audits.items() if any(p.is_open for p in own.values())]
     active, names = {*list(audits)[-keep:], *waiting}, {audit for own in audits.values() for audit in own}
     needed = {
         audits[release][audit].baseline if audit in audits[release] else last_audited(store, release, audit)

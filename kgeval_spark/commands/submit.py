@@ -1,27 +1,61 @@
-"""Send each answer to the release that asked for it, which may no longer be the newest."""
+"""The `submit` command. Each answer goes to the release that asked for it, which may not be the newest."""
 
 import os
 from collections import defaultdict
 from collections.abc import Sequence
+from pathlib import PurePath
 
+from kgeval_spark.audit.labelling.assignments import is_look
+from kgeval_spark.audit.outputs.dashboards import writing
 from kgeval_spark.audit.previous_release import frozen
-from kgeval_spark.audit.refresh import check_file, submit_files
-from kgeval_spark.audit.state import MAIN_AUDIT, audits_of
-from kgeval_spark.audit.stored import StoredAudit
+from kgeval_spark.audit.refresh import refresh_audits
+from kgeval_spark.audit.state import MAIN_AUDIT, read_status
+from kgeval_spark.audit.steps import record_votes
+from kgeval_spark.audit.stored import StoredAudit, open_audit
+from kgeval_spark.commands.options import Target
 from kgeval_spark.crowd.formats.answers import HAS_ANSWERS, AnswerFile, read_answers
 from kgeval_spark.crowd.formats.reading import read_answer_file
 from kgeval_spark.crowd.new_votes import NewVotes, new_votes, signed
+from kgeval_spark.crowd.votes import ANONYMOUS, Vote
 from kgeval_spark.files.inputs import Input, driver_rows, source_of
+from kgeval_spark.files.location import Location
+from kgeval_spark.hashing import nodes_by_id
+from kgeval_spark.progress import log
+from kgeval_spark.results.auditing import Preview, Status
+from kgeval_spark.runtime.workspace import checked_name
 from kgeval_spark.store.store import Store
 
 
-def last_with(store: Store, audit: str) -> str | None:
+def submit(
+    files: "Input | Sequence[Input]",
+    store: Location,
+    target: Target,
+    close: bool = False,
+    worker: str | None = None,
+    expert: bool = False,
+    dry_run: bool = False,
+) -> Status:
+    name = checked_name("worker", worker.strip()) if worker is not None else None
+    with writing(store, target.runs.request(), dry_run) as workspace:
+        release = target.release or _last_with(workspace.store, target.audit)
+        opened = open_audit(workspace, release, target.audit, target.engine)
+        given = files if isinstance(files, Sequence) and not isinstance(files, str) else [files]
+        read = [_answer_file(file, name) for file in given]
+        last, found = _to_releases(opened, read, close, expert, route=target.release is None)
+        now = read_status(workspace.store, *last)
+    if not dry_run:
+        return now
+    new, ignored = len(found.votes), sum(len(file.votes) for file in read) - len(found.votes)
+    return Preview(**vars(now), new_votes=new, corrections=found.corrections, ignored_votes=ignored)
+
+
+def _last_with(store: Store, audit: str) -> str | None:
     """Return the last release that has a named audit, whose answers may come after the next release."""
-    having = (name for name in reversed(store.builds()) if audit in audits_of(store, name))
+    having = (name for name in reversed(store.builds()) if audit in store.audits(name))
     return None if audit == MAIN_AUDIT else next(having, None)
 
 
-def submit_to_releases(
+def _to_releases(
     newest: StoredAudit, files: Sequence[AnswerFile], close: bool, expert: bool, route: bool
 ) -> tuple[tuple[str, str], NewVotes]:
     """Return the last release and audit that got answers, and what all of them took in."""
@@ -36,7 +70,7 @@ def submit_to_releases(
     def opened(name: str) -> StoredAudit:
         if names == [release.name]:
             return newest
-        known = name == release.name or newest.name in audits_of(release.store, name)
+        known = name == release.name or newest.name in release.store.audits(name)
         return StoredAudit(release.other(name), newest.name if known else MAIN_AUDIT)
 
     audits = {name: opened(name) for name in names}
@@ -48,7 +82,8 @@ def submit_to_releases(
     # A fault in any part must show before the first is stored.
     for name in names:
         for file in shares[name]:
-            check_file(audits[name], file)
+            _check_beliefs(audits[name], file)
+            _check_named(audits[name], file)
     found = {
         name: new_votes(shares[name], vote_log.recorded, vote_log.votes, digests, vote_log.barred)
         for name, vote_log in vote_logs.items()
@@ -59,7 +94,7 @@ def submit_to_releases(
     for name in names:
         noted = [seen for seen in read if last.get(seen) == name]
         # Each is opened anew, to see what the earlier releases have just taken in.
-        submit_files(opened(name), shares[name], found[name].votes, noted, close)
+        _record(opened(name), shares[name], found[name].votes, noted, close)
     votes = {(vote.belief_id, vote.worker): vote for one in found.values() for vote in one.votes}
     corrections = sum(one.corrections for one in found.values())
     return (names[-1], audits[names[-1]].name), NewVotes(list(votes.values()), read, corrections)
@@ -91,7 +126,65 @@ def _homes(newest: StoredAudit, beliefs: set[str]) -> dict[str, list[str]]:
     return homes | waiting
 
 
-def answer_file(given: Input, worker: str | None) -> AnswerFile:
+def _answer_file(given: Input, worker: str | None) -> AnswerFile:
     if isinstance(given, str | os.PathLike):
         return read_answer_file(given, worker)
     return read_answers(source_of(given), driver_rows(given, HAS_ANSWERS), worker)
+
+
+def _record(
+    audit: StoredAudit,
+    files: Sequence[AnswerFile],
+    votes: Sequence[Vote],
+    read: Sequence[tuple[str, str]],
+    close: bool,
+) -> None:
+    """`votes` are the files' news, and `read` is what to remember the files by."""
+    assignments, vote_log = audit.assignments, audit.assignments.vote_log
+    out = {row["belief_id"] for row in assignments.after(audit.progress.closed)}
+    if close and out and files and not any(out & file.rows.keys() for file in files):
+        log.warning("The open batch stays open, as these files hold none of it.")
+        close = False
+    if not votes and not close:
+        gone = {vote.source for vote in vote_log.retracted} & {PurePath(file.source).name for file in files}
+        log.info("There are no new answers%s", ". `retract --undo` restores retracted ones" * bool(gone))
+    if votes or (close and out):
+        record_votes(audit, votes, close, files=read)
+    stuck = {
+        row["belief_id"]
+        for row in assignments.draws
+        if assignments.tally(row).tied and not assignments.wanted(row)
+    }
+    if stuck and not audit.settings.has_second_look:
+        log.warning(
+            "%s ties cannot go out again, as nobody else is named, or the budget or their tie-breaks "
+            "are spent. `kgeval next --unsure` writes them for somebody else.",
+            len(stuck),
+        )
+    refresh_audits(audit.release)
+
+
+def _check_beliefs(audit: StoredAudit, file: AnswerFile) -> None:
+    """Any audit or cancelled batch may have asked about a removed belief, and so may a frozen release."""
+    release, store = audit.release, audit.release.store
+    askers = {release.name, *(frozen(store) & set(store.before(release.name)))}
+    known = {row["belief_id"] for row in store.rows("draws", [s for s in store.steps if s.release in askers])}
+    others = nodes_by_id(file.rows.keys() - known, release.salt)
+    known.update(release.beliefs(list(others.values()))["belief_id"].to_pylist())
+    for id_, row in file.rows.items():
+        if id_ not in known:
+            raise row.error(f"release {release.name!r} has no such belief. Mend the row, or give --release.")
+
+
+def _check_named(audit: StoredAudit, file: AnswerFile) -> None:
+    """A second person's vote would otherwise pass for the first one's correction."""
+    shared = {row["belief_id"] for row in audit.assignments.draws if row["votes"] > 1}
+    looks = {row["belief_id"] for row in audit.assignments.after(audit.progress.closed) if is_look(row)}
+    if file.rows.keys() <= looks:  # the experts' sheet, with their name taken off
+        shared |= looks
+    for vote in file.votes:
+        if vote.worker == ANONYMOUS and vote.belief_id in shared:
+            raise file.rows[vote.belief_id].error(
+                "several people judge this belief, so say whose answer this is. "
+                "Give --worker NAME, or add a worker column."
+            )

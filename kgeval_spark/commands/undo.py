@@ -1,4 +1,4 @@
-"""The `cancel` and `retract` steps. Both only add to the store."""
+"""The `cancel` and `retract` commands. Both only add to the store."""
 
 import os
 from collections.abc import Sequence
@@ -6,35 +6,60 @@ from pathlib import PurePath
 
 from kgeval_spark.audit.labelling.assignments import is_look
 from kgeval_spark.audit.labelling.vote_log import VoteLog
+from kgeval_spark.audit.outputs.dashboards import writing
 from kgeval_spark.audit.previous_release import frozen
-from kgeval_spark.audit.refresh import settle_audits
-from kgeval_spark.audit.state import step_of, waiting_before
-from kgeval_spark.audit.stored import StoredAudit
+from kgeval_spark.audit.refresh import refresh_audits
+from kgeval_spark.audit.state import read_status, waiting_before
+from kgeval_spark.audit.steps import record_retraction, void_batch
+from kgeval_spark.audit.stored import StoredAudit, open_audit
+from kgeval_spark.commands.options import Target
 from kgeval_spark.crowd.votes import Vote
 from kgeval_spark.errors import KgevalError
 from kgeval_spark.files.location import Location
 from kgeval_spark.progress import log
+from kgeval_spark.results.auditing import Status
 from kgeval_spark.store.store import Store
 
 _LISTED = 10
 
 
-def cancel_batch(audit: StoredAudit) -> None:
+def cancel(store: Location, target: Target) -> Status:
+    with writing(store, target.runs.request()) as workspace:
+        _cancel_batch(open_audit(workspace, target.release, target.audit, target.engine))
+        return read_status(workspace.store, target.release, target.audit)
+
+
+def retract(
+    store: Location,
+    target: Target,
+    file: Location | None,
+    worker: str | None,
+    batch: int | None,
+    undo: bool,
+    dry_run: bool,
+) -> Status:
+    with writing(store, target.runs.request(), dry_run) as workspace:
+        audit = open_audit(workspace, target.release, target.audit, target.engine)
+        _retract_votes(audit, file, worker, batch, undo)
+        return read_status(workspace.store, target.release, target.audit)
+
+
+def _cancel_batch(audit: StoredAudit) -> None:
     store = audit.release.store
     if not audit.assignments.after(audit.progress.closed):
         steps = store.steps_of(audit.release.name, audit.name)
         if any(step.kind == "cancel" and step.step > store.published for step in steps):
-            return settle_audits(audit.release)  # the last call failed after its step
+            return refresh_audits(audit.release)  # the last call failed after its step
         if earlier := waiting_before(store, audit.release.name, audit.name):
             raise KgevalError(f"No batch is open here. Release {earlier[-1]!r} has one: give --release.")
         raise KgevalError("No batch is open. To take answers back, use `kgeval retract`.")
     number = audit.progress.opened
-    audit.cancel()
-    settle_audits(audit.release)
+    void_batch(audit)
+    refresh_audits(audit.release)
     log.info("Batch %s is cancelled", number)
 
 
-def retract_votes(
+def _retract_votes(
     audit: StoredAudit, file: Location | None, worker: str | None, batch: int | None, undo: bool
 ) -> None:
     """A worker who is retracted whole is barred too, so that their files can lie about."""
@@ -64,8 +89,8 @@ def retract_votes(
     votes = [vote for vote in votes if vote in changing]
     log.info("%s answers are %s", f"{len(votes):,}", "restored" if undo else "retracted")
     if votes or any((name in vote_log.barred) != barred for name, barred in bars.items()):
-        audit.retract(votes, not undo, bars)
-    settle_audits(audit.release, whole=True)
+        record_retraction(audit, votes, not undo, bars)
+    refresh_audits(audit.release, whole=True)
     _warn_if_frozen(audit.release.store, votes)
 
 
@@ -109,7 +134,8 @@ def _other_batches(store: Store, votes: list[Vote]) -> list[str]:
 
 
 def _warn_if_frozen(store: Store, votes: list[Vote]) -> None:
-    reached = {step_of(store, attempt or "").release for attempt in {vote.attempt_id for vote in votes}}
+    attempts = {vote.attempt_id for vote in votes}
+    reached = {step.release for step in store.steps if step.attempt_id in attempts}
     if stale := [name for name in sorted(frozen(store)) if reached & {name, *store.before(name)}]:
         log.warning(
             "The results of %s stay as they were, and so do estimates carried from them, as --keep-releases "

@@ -83,7 +83,7 @@ def signed(files: Sequence[AnswerFile], known: Iterable[str], expert: bool) -> l
     """Spell each worker as they were first spelled, so that ann is not a second vote beside Ann."""
     known = list(known)
     spellings = {name.casefold(): name for name in reversed(known)}
-    exact = set(known)  # an older store may hold both
+    exact = set(known)  # a late answer to an earlier release may have brought a second spelling
 
     def sign(vote: Vote) -> Vote:
         name = EXPERT if expert and vote.worker == ANONYMOUS else vote.worker

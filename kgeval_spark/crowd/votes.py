@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
 Word = Literal["true", "false", "unsure", "withdrawn"]
 """The last takes back the worker's earlier answer, and leaves none."""
@@ -27,3 +27,8 @@ class Vote:
 def latest_votes(votes: Iterable[Vote]) -> dict[tuple[str, str], Vote]:
     """Return each worker's last vote on each belief, from votes in the order they came."""
     return {(vote.belief_id, vote.worker): vote for vote in votes}
+
+
+def word(answers: dict[Any, bool | None], key: object) -> str | None:
+    """Spell a belief's answer, if it has one."""
+    return {True: "true", False: "false", None: "unsure"}[answers[key]] if key in answers else None

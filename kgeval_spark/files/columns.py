@@ -1,7 +1,7 @@
 """The names of a table's columns, and which of them hold the triple."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import chain
 
 from kgeval_spark.errors import InputError, KgevalError
@@ -47,9 +47,14 @@ class Columns:
 
     every: tuple[str, ...] = ()
     triple: tuple[str, ...] = ()
+    given: object = field(default=None, compare=False, repr=False)  # as it was spelled, for the stored scores
 
     @classmethod
     def of(cls, given: str | Sequence[str] | Mapping[str, str] | None) -> "Columns":
+        return replace(cls._parsed(given), given=given)
+
+    @classmethod
+    def _parsed(cls, given: str | Sequence[str] | Mapping[str, str] | None) -> "Columns":
         if not given:
             return cls()
         if isinstance(given, Mapping):

@@ -44,24 +44,22 @@ class Reading:
     columns: Annotated[
         Columns,
         Flag(
-            "As subject=from,predicate=link,object=to, or with no header id,subject,predicate,object.",
+            "The columns, as subject=from,predicate=link,object=to, or all of them in order.",
             "NAMES",
             convert=Columns.of,
         ),
     ] = USUAL
     include_predicate: Annotated[
-        tuple[str, ...], Flag("Keep only these. It may end in *.", "NAME", repeatable=True, convert=terms)
+        tuple[str, ...],
+        Flag("Keep only this predicate. The name may end in *.", "NAME", repeatable=True, convert=terms),
     ] = ()
     exclude_predicate: Annotated[
-        tuple[str, ...], Flag("Leave these out. It may end in *.", "NAME", repeatable=True, convert=terms)
+        tuple[str, ...],
+        Flag("Leave this predicate out. The name may end in *.", "NAME", repeatable=True, convert=terms),
     ] = ()
     set_aside_bad_rows: Annotated[
-        bool, Flag("Go on without them; a build lists them in its rejected table.")
+        bool, Flag("Go on without bad rows. A build lists them in its rejected table.")
     ] = False
-
-    @classmethod
-    def of(cls, format, columns, include, exclude, set_aside):  # type: ignore  # TEMPORARY
-        return cls(format_named(format), Columns.of(columns), terms(include), terms(exclude), set_aside)
 
     def chosen(self, predicates: Collection[str]) -> set[str]:
         """Return the predicates to keep."""

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 import pyarrow as pa
+import scipy
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
@@ -65,13 +66,11 @@ def _contract(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
 
 
 def _pieces(groundings: pa.Array) -> pa.RecordBatch:
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
 
     sizes = groundings.value_lengths().to_numpy()
     nodes, members = np.unique(groundings.flatten().to_numpy(), return_inverse=True)
     heads = np.repeat(members[np.cumsum(sizes) - sizes], sizes)
-    links = coo_array((np.ones(len(members), bool), (heads, members)), (len(nodes), len(nodes)))
-    _, labels = connected_components(links, directed=False)
+    links = scipy.sparse.coo_array((np.ones(len(members), bool), (heads, members)), (len(nodes), len(nodes)))
+    _, labels = scipy.sparse.csgraph.connected_components(links, directed=False)
     _, firsts = np.unique(labels, return_index=True)
     return pa.record_batch({"node": nodes, "piece": nodes[firsts[labels]]})

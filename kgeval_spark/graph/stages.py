@@ -59,7 +59,7 @@ def build_graph(
     log.info("Finding the components of %s groundings", f"{count:,}")
     components = find_components(groundings, count)
     log.info("Packing blocks")
-    packing = pack(materialise(ties_of(groundings).join(components, "node", "inner")), limits.block)
+    packing = pack(materialise(ties_of(groundings).join(components, "node", "inner")), limits.max_block_size)
     features, names = describe(beliefs.facts, packing.members, signals, costs)
     write("beliefs", beliefs.frame)
     write("features", features)

@@ -23,9 +23,9 @@ if TYPE_CHECKING:
 Exchange = Callable[[Ints, Moved, Bounds], Mapping[int, Block]]
 """Send scores and bounds to the pieces that hold any of these nodes, and return what each reports."""
 TOO_STRAINED = (
-    f"The labels strain more than {MAX_BOUNDARY:,} groundings of split components, which is all that the driver "
-    "holds. Build the release again with a larger --max-block-size or a lower --max-groundings-per-head; "
-    "its answers are kept."
+    f"The labels strain more than {MAX_BOUNDARY:,} groundings of split components, which is all that the "
+    "driver holds. Build the release again with a larger --max-block-size or a lower "
+    "--max-groundings-per-head; its answers are kept."
 )
 
 
@@ -54,7 +54,7 @@ class Boundary:
         return self._holding(evidence.nodes).trace(evidence, node)
 
     def _holding(self, labelled: Ints) -> "Runner":
-        from kgeval_spark.inference.runner import Runner  # numba takes a second to load
+        from kgeval_spark.inference.runner import Runner  # noqa: PLC0415 - numba is slow to load
 
         if self._runner is None or not locate(self._nodes, labelled)[1].all():
             block = union([self.reports[piece] for piece in sorted(self.reports)], labelled)

@@ -17,6 +17,7 @@ from kgeval_spark.inference.jobs import (
 )
 from kgeval_spark.inference.ranking import best_candidates
 from kgeval_spark.inference.solver import Solver
+from kgeval_spark.inference.tracing import sources_of
 from kgeval_spark.rules.model import MAX_BODY_ATOMS
 
 _MOVED = 1e-3
@@ -56,8 +57,6 @@ class Runner:
         return self._best(evidence.sure, search)
 
     def trace(self, evidence: Evidence, node: int) -> Trace:
-        from kgeval_spark.inference.tracing import sources_of  # rounds need not load SciPy's graphs
-
         self._solve(evidence)
         block, solver, place = self._block, self._solver, self._places(np.array([node]))
         start = place[~np.isin(block.nodes[place], evidence.nodes)]

@@ -1,8 +1,7 @@
 """Follow strained groundings from a belief back to the evidence that moved it."""
 
 import numpy as np
-from scipy.sparse import csr_array
-from scipy.sparse.csgraph import shortest_path
+import scipy
 
 from kgeval_spark.arrays import Floats, Ints, Mask
 from kgeval_spark.inference.block import Block
@@ -22,8 +21,8 @@ def sources_of(block: Block, shifts: Floats, fixed: Mask, start: Ints) -> tuple[
     members, groundings = block.members[edges], beliefs + np.repeat(np.arange(len(sizes)), sizes)[edges]
     free = ~fixed[members]
     ends = np.concatenate([[members[free], groundings[free]], [groundings, members]], axis=1).astype(np.int32)
-    links = csr_array((np.ones(ends.shape[1]), tuple(ends)), shape=(beliefs + len(sizes),) * 2)
-    lengths = shortest_path(links, "D", unweighted=True, indices=int(start[0]))[:beliefs]
+    links = scipy.sparse.csr_array((np.ones(ends.shape[1]), tuple(ends)), shape=(beliefs + len(sizes),) * 2)
+    lengths = scipy.sparse.csgraph.shortest_path(links, "D", unweighted=True, indices=int(start[0]))[:beliefs]
     reached = np.flatnonzero(fixed & np.isfinite(lengths))
     reached = reached[np.argsort(lengths[reached], kind="stable")]
     return reached, (lengths[reached] // 2).astype(np.int64)

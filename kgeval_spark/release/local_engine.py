@@ -118,7 +118,8 @@ class LocalEngine:
         return self._read_blocks() if self.summary.coupled else {}
 
     def _runner(self, block_id: int) -> "Runner":
-        from kgeval_spark.inference.runner import Runner  # numba takes a second to load
+        # numba is slow to load, and a graph without rules needs none.
+        from kgeval_spark.inference.runner import Runner  # noqa: PLC0415
 
         if block_id not in self._runners:
             self._runners[block_id] = Runner(self._blocks[block_id], self._scope)

@@ -20,9 +20,11 @@ from kgeval_spark.graph.features import with_subject_places
 from kgeval_spark.graph.frames import among, long, materialise
 from kgeval_spark.hashing import exponentials
 from kgeval_spark.inference.block import Block
+from kgeval_spark.inference.runner import Runner
 from kgeval_spark.release.local_engine import in_key_order, rows_of
 from kgeval_spark.release.spark_weighting import exponential, number, slice_count, weighed, with_logits
 from kgeval_spark.runtime.base import local_frame
+from kgeval_spark.store.details import BuildDetail
 from kgeval_spark.store.schemas import SCHEMAS
 
 _FIRST_LOOK = 1000
@@ -37,18 +39,15 @@ class SparkEngine:
     def __init__(
         self,
         features: DataFrame,
-        feature_names: Sequence[str],
-        predicates: int,
         blocks: DataFrame | None,
         scope: DataFrame | None,
-        block_count: int,
-        pieces: int,
+        built: BuildDetail,
         memo: Memo,
     ) -> None:
         self._features, self._blocks, self._scope = features.select(*COLUMNS), blocks, scope
-        self._feature_names, self._predicates = feature_names, predicates
-        self.block_count, self.pieces, self._memo = block_count, pieces, memo
-        self._held = rows_of(SCHEMAS["features"].empty_table(), len(feature_names))
+        self._feature_names, self._predicates = built.features, built.predicates
+        self.block_count, self.pieces, self._memo = built.blocks, built.pieces, memo
+        self._held = rows_of(SCHEMAS["features"].empty_table(), len(built.features))
         self._looked_up: Ints = np.zeros(0, np.int64)
         for arrays in memo.of_kind("rows").values():
             self._hold(Rows(*(arrays[column] for column in COLUMNS)), arrays["looked_up"])
@@ -188,8 +187,6 @@ class SparkEngine:
 def _run_blocks(
     job: Job[Any], limit: Limit | None, batches: Iterator[pa.RecordBatch]
 ) -> Iterator[pa.RecordBatch]:
-    from kgeval_spark.inference.runner import Runner
-
     for batch in batches:
         for i, block_id in enumerate(batch["block_id"].to_pylist()):
             scope = batch["scope"][i].values.to_numpy() if "scope" in batch.schema.names else None

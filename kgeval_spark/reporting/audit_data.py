@@ -4,17 +4,18 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from kgeval_spark.audit.diagnostics.suspects import MAX_SUSPECTS
+from kgeval_spark.audit.labelling.assignments import stored_draws
 from kgeval_spark.audit.outputs.comparison import compare_releases
 from kgeval_spark.audit.outputs.history import History, Row
 from kgeval_spark.audit.previous_release import last_audited, outdated
 from kgeval_spark.audit.scope import alike
-from kgeval_spark.audit.state import Progress, audits_of, read_status, step_of
+from kgeval_spark.audit.state import read_status
 from kgeval_spark.files.columns import TRIPLE
 from kgeval_spark.release.release import Release
 from kgeval_spark.results.auditing import Status
 from kgeval_spark.results.releases import Comparison
 from kgeval_spark.runtime.workspace import Workspace
-from kgeval_spark.store.store import Store
+from kgeval_spark.store.details import Progress
 
 _PREDICTED = 10
 
@@ -41,28 +42,24 @@ def report_data(workspace: Workspace, release: str | None, audit: str) -> Report
     store = workspace.store
     now, history = read_status(store, release, audit), History(store)
     earlier = now.baseline or last_audited(store, now.release, audit)
-    last = (store.steps_of(now.release, audit) or store.steps_of(now.release))[-1]
-    attempt = last.detail.get("findings_attempt")
-    suspects = sorted(
-        store.rows("suspects", [step_of(store, attempt)] if attempt else []), key=lambda row: row["rank"]
-    )
+    steps = store.steps_of(now.release, audit) or [s for s in store.steps if s.release == now.release]
+    attempt = store.progress(now.release, audit).findings_attempt
+    suspects = sorted(store.written_by("suspects", attempt), key=lambda row: row["rank"])
     judged = [row for row in suspects if row["label"] == "false"]
     predicted = [row for row in suspects if row["label"] != "false"][:_PREDICTED]
     terms = [row[part] for row in judged + predicted for part in TRIPLE]
     terms += [one.predicate for one in now.predicates]
-    audits = {
-        name: audits_of(store, name).get(audit, Progress())
-        for name in (*store.before(now.release), now.release)
-    }
+    audits = {name: store.progress(name, audit) for name in (*store.before(now.release), now.release)}
     progress = audits[now.release]
+    draws = stored_draws(store, now.release, audit)
     stale = (outdated(store, name, audit) for name in (now.release, earlier) if name)
     return ReportData(
         now=now,
-        as_of=last.completed_at,
+        as_of=steps[-1].completed_at,
         newest=now.release == store.build_of(None).release,
         progress=progress,
-        release_size=store.build_of(now.release).detail["beliefs"],
-        batch_size=_batch_size(store, now, progress),
+        release_size=store.build_of(now.release).detail.beliefs,
+        batch_size=sum(row["batch"] > progress.closed and row["role"] != "reused" for row in draws),
         outdated=list(dict.fromkeys(filter(None, stale))),
         change=None if earlier is None else compare_releases(workspace, earlier, now.release, audit),
         releases=[
@@ -75,13 +72,4 @@ def report_data(workspace: Workspace, release: str | None, audit: str) -> Report
         more_judged_false=len(judged) >= MAX_SUSPECTS,
         predicted_false=predicted,
         names={} if now.release in store.pruned() else Release(workspace, now.release).names(terms),
-    )
-
-
-def _batch_size(store: Store, now: Status, progress: Progress) -> int:
-    if now.open_batch is None:
-        return 0
-    steps = [s for s in store.steps_of(now.release, now.audit) if s.attempt_id not in progress.cancelled]
-    return sum(
-        row["batch"] > progress.closed and row["role"] != "reused" for row in store.rows("draws", steps)
     )

@@ -1,4 +1,4 @@
-"""Why a belief has its score, and which beliefs are suspect. docs/explaining.md has the equations."""
+"""Why a belief has its score, and which beliefs are suspect. See docs/explanation/suspects.md."""
 
 from dataclasses import dataclass
 

@@ -23,6 +23,10 @@ class Diagnosis:
     ok: bool
     checks: list[Trial]
 
+    @property
+    def exit_code(self) -> int:
+        return 0 if self.ok else 2
+
 
 @dataclass(frozen=True)
 class Bundle:

@@ -3,8 +3,10 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from numbers import Integral, Real
+from typing import Annotated
 
 from kgeval_spark.errors import KgevalError
+from kgeval_spark.flags import Flag, flag_name
 from kgeval_spark.progress import log
 from kgeval_spark.rules.limits import MAX_RULE_CHARS, MAX_RULES
 from kgeval_spark.rules.model import Rule
@@ -15,13 +17,27 @@ MINED_PATHS_OF_A_BELIEF = 100
 
 @dataclass(frozen=True)
 class MiningSettings:
-    min_head_coverage: float = 0.01
-    min_confidence: float = 0.1
-    min_support: int = 2
-    min_functionality: float = 0.8
-    max_atoms: int = 2
-    top_rules: int = MAX_RULES
-    max_paths: int | None = None
+    min_head_coverage: Annotated[
+        float, Flag("The least share of a predicate's beliefs that a rule must imply.", "SHARE")
+    ] = 0.01
+    min_confidence: Annotated[float, Flag("The least PCA confidence that a rule needs.", "SHARE")] = 0.1
+    min_support: Annotated[int, Flag("The fewest beliefs that a rule must imply.", "N")] = 2
+    min_functionality: Annotated[
+        float, Flag("How nearly a predicate must have one value to get a rule that says so.", "SHARE")
+    ] = 0.8
+    max_atoms: Annotated[int, Flag("The most atoms in a rule's body.", "1|2|3")] = 2
+    top_rules: Annotated[
+        int,
+        Flag(
+            "Keep this many rules, the most confident first.",
+            "N",
+            convert=lambda most: MAX_RULES if most is None else most,
+        ),
+    ] = MAX_RULES
+    max_paths: Annotated[
+        int | None,
+        Flag("The most paths in one join. Default: 200 million, or 100 for each belief if more.", "N"),
+    ] = None
 
     def __post_init__(self) -> None:
         for name in ("min_head_coverage", "min_confidence", "min_functionality"):
@@ -39,7 +55,7 @@ class MiningSettings:
         value = getattr(self, name)
         fits = isinstance(value, kind) and not isinstance(value, bool)
         if not (fits and least <= value <= most):
-            raise KgevalError(f"--{name.replace('_', '-')} must be {wanted}, and is {value!r}.")
+            raise KgevalError(f"{flag_name(name)} must be {wanted}, and is {value!r}.")
 
 
 @dataclass(frozen=True)

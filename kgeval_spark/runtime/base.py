@@ -14,6 +14,7 @@ from pyspark.sql.pandas.types import from_arrow_schema
 from kgeval_spark.files.formats import Reader
 from kgeval_spark.files.listing import Listing
 from kgeval_spark.files.location import Location
+from kgeval_spark.runtime.failures import failures_refused
 from kgeval_spark.store.store import Attempt
 from kgeval_spark.store.tables import Tables
 
@@ -63,6 +64,10 @@ class Runtime(ABC):
     @abstractmethod
     def working(self, store: Location | None) -> AbstractContextManager[None]:
         """The span of one command. What it has materialised is deleted at the end."""
+
+    def refusing(self, what: str) -> AbstractContextManager[None]:
+        """A span in which the runtime's failures become a message that begins so."""
+        return failures_refused(what)
 
     def large_frames(self) -> AbstractContextManager[object]:
         """A span in which what is materialised may be as large as a graph that the driver cannot read."""

@@ -4,15 +4,16 @@ import os
 import shutil
 import sys
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, TypeAlias, TypeVar
 
 from kgeval_spark.errors import KgevalError, NeedsSparkError
 from kgeval_spark.files.location import Location, local_path
-from kgeval_spark.pandas_import import load_pandas
+from kgeval_spark.flags import Flag
 from kgeval_spark.progress import log
+from kgeval_spark.runtime.memory import most_rows
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -67,8 +68,6 @@ class Request:
 
     def sized(self, beliefs: int) -> "Request":
         """Rounds on a release that the embedded runtime could not have built go to Spark, if it can start."""
-        from kgeval_spark.runtime.embedded.memory import most_rows
-
         too_large = self.runtime == "auto" and beliefs > most_rows() and java_program()
         return self.blocked("The release is too large for the embedded runtime.") if too_large else self
 
@@ -82,13 +81,13 @@ class Request:
             return self.runtime == "embedded"
         from_outside = any(name in os.environ for name in ("PYSPARK_GATEWAY_PORT", "SPARK_REMOTE"))
         asked = self.session or self.settings or self.remote is not None or from_outside
-        return not (asked or self.obstacle or _active_session())
+        return not (asked or self.obstacle or ("pyspark.sql" in sys.modules and _starting().active_session()))
 
     @contextmanager
     def opened(self, store: Location | None = None) -> Iterator["Runtime"]:
         """Start the runtime. On a cluster, its intermediate results go under `store`."""
         with ExitStack() as held:
-            runtime = self.attempt(lambda request: request._started(held))
+            runtime = self.attempt(lambda request: _starting().start(request, held))
             with runtime.working(store):
                 yield runtime
 
@@ -102,26 +101,19 @@ class Request:
             log.info("%s Spark takes over.", error.cause)
             return work(self.blocked(error.cause))
 
-    def _started(self, held: ExitStack) -> "Runtime":
-        from kgeval_spark.runtime.sessions import runtime_of
 
-        load_pandas()
-        if self.embedded:
-            from kgeval_spark.runtime.embedded.server import embedded_session
+@dataclass(frozen=True)
+class RuntimeOptions:
+    TITLE: ClassVar = "Where it runs"
 
-            if self.obstacle:
-                raise NeedsSparkError(self.obstacle)
-            return runtime_of(embedded_session())
-        if session := self.session or (self.remote is None and _active_session()):
-            return runtime_of(session)
-        if (remote := os.environ.get("SPARK_REMOTE") if self.remote is None else self.remote) is not None:
-            from kgeval_spark.runtime.spark.connect import connected
+    spark: Spark = None
+    runtime: Annotated[
+        str, Flag("What runs the DataFrame code. embedded needs no Java.", "|".join(RUNTIMES))
+    ] = "auto"
+    remote: Annotated[str | None, Flag("A Spark Connect server.", "sc://HOST:PORT")] = None
 
-            return runtime_of(held.enter_context(connected(remote, self.settings)))
-
-        from kgeval_spark.runtime.spark.jvm import start_spark
-
-        return runtime_of(start_spark(self.settings, self.obstacle))
+    def request(self, *inputs: Any) -> Request:
+        return Request.of(self.spark, self.runtime, self.remote).using(*inputs)
 
 
 def java_program() -> str | None:
@@ -129,19 +121,8 @@ def java_program() -> str | None:
     return shutil.which("java", path=str(Path(home, "bin")) if home else None)
 
 
-def _active_session() -> "SparkSession | None":
-    """The caller's session counts in every thread, and so does a context that has no session yet."""
-    if "pyspark.sql" not in sys.modules:
-        return None
+def _starting() -> Any:
+    # A command that starts no runtime does not wait for PySpark to load.
+    from kgeval_spark.runtime import starting  # noqa: PLC0415
 
-    from pyspark.errors import PySparkRuntimeError
-    from pyspark.sql import SparkSession, is_remote
-
-    with suppress(PySparkRuntimeError):
-        return SparkSession.active()
-    context = getattr(sys.modules["pyspark"], "SparkContext", None)  # a client for Spark Connect has none
-    return (
-        SparkSession.builder.getOrCreate()
-        if context and context._active_spark_context and not is_remote()
-        else None
-    )
+    return starting

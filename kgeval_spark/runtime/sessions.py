@@ -13,12 +13,11 @@ _ATTRIBUTE = "_kgeval_runtime"
 def runtime_of(spark: SparkSession) -> "Runtime":
     """A session keeps its runtime, so that the two end together."""
     if _ATTRIBUTE not in vars(spark):
-        from kgeval_spark.runtime.spark.classic import ClassicRuntime
-        from kgeval_spark.runtime.spark.runtime import SparkRuntime
+        from kgeval_spark.runtime.spark import classic, runtime  # noqa: PLC0415 - executors need neither
 
-        attach(ClassicRuntime(spark) if hasattr(spark, "_jvm") else SparkRuntime(spark))
-    runtime: Runtime = vars(spark)[_ATTRIBUTE]
-    return runtime
+        attach((classic.ClassicRuntime if hasattr(spark, "_jvm") else runtime.SparkRuntime)(spark))
+    found: Runtime = vars(spark)[_ATTRIBUTE]
+    return found
 
 
 def attach(runtime: "Runtime") -> None:

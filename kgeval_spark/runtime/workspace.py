@@ -19,6 +19,9 @@ if TYPE_CHECKING:
 
     from kgeval_spark.runtime.base import FrameTables, Runtime
 
+SMALL = {"beliefs": 1_000_000, "groundings": 2_000_000}
+"""A release up to this size is read in this process, as Spark's overhead would be a round's whole cost."""
+LOCAL_LIMIT = {"beliefs": 5_000_000, "groundings": 20_000_000}
 _MAX_NAME = 200
 _UNREACHABLE = re.compile(r"[\[\]|\\]|%[0-9A-Fa-f]{2}")
 """`deltalake` turns a path into a URL, and these do not survive that."""
@@ -54,9 +57,7 @@ class Workspace:
         if self.path:
             return self._store_of(LocalTables(self.path))
 
-        from kgeval_spark.runtime.failures import failures_refused
-
-        with failures_refused(f"Spark cannot open the store {self._location}"):
+        with self.runtime.refusing(f"Spark cannot open the store {self._location}"):
             return self._store_of(self.spark_tables)
 
     def _store_of(self, tables: Tables) -> Store:

@@ -53,7 +53,9 @@ def _kept(store: "Store") -> Iterator[tuple[str, "Step"]]:
         for table in step.tables:
             if table in GRAPH_TABLES:
                 current = builds.get(step.release) is step and step.release not in pruned
-                kept = current and (table not in _COUNTED_BY or bool(step.detail.get(_COUNTED_BY[table])))
+                kept = current and (
+                    table not in _COUNTED_BY or bool(getattr(step.detail, _COUNTED_BY[table]))
+                )
             elif table == "memos":
                 kept = step.step > pruned_at.get(step.release, 0)
             else:

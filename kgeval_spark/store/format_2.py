@@ -3,22 +3,22 @@
 from collections.abc import Mapping
 from typing import Any
 
-from kgeval_spark.store.store import Step
+from kgeval_spark.store.details import Progress
 
 
 def is_current(settings: Mapping[str, Any]) -> bool:
     return "second_look" in settings
 
 
-def detail_of(step: Step) -> Mapping[str, Any]:
+def progress_of(**detail: Any) -> Progress:
     """Format 2 stored the default overlap as 0."""
-    settings = step.detail.get("settings", {})
-    if is_current(settings) or settings.get("overlap") != 0:
-        return step.detail
-    return {**step.detail, "settings": settings | {"overlap": None}}
+    settings = detail["settings"]
+    if not is_current(settings) and settings["overlap"] == 0:
+        settings["overlap"] = None
+    return Progress(**detail)
 
 
-def estimate_of(row: dict[str, Any], step: Step) -> dict[str, Any]:
+def estimate_of(row: dict[str, Any], progress: Progress) -> dict[str, Any]:
     """Its headline ignored errors and unsure beliefs, and the right figures stood beside it."""
     if row["judged_by"] or row["accuracy"] is None:
         return row
@@ -34,7 +34,7 @@ def estimate_of(row: dict[str, Any], step: Step) -> dict[str, Any]:
     )
     accuracy, low, high = (row["corrected_" * corrected + name] for name in ("accuracy", "low", "high"))
     low, high, skipped = max(low - below, 0), min(high + above, 1), row["skipped_width"] or 0
-    if row["done_reason"] == "margin" and (high - low) / 2 > step.detail["settings"]["margin"] + 1e-9:
+    if row["done_reason"] == "margin" and (high - low) / 2 > progress.settings["margin"] + 1e-9:
         row |= dict.fromkeys(("done_reason", "labels_needed", "hours_needed"))
     return row | {
         **{"accuracy": accuracy, "low": low, "high": high, "unsure_low": low, "unsure_high": high},
@@ -47,6 +47,6 @@ def estimate_of(row: dict[str, Any], step: Step) -> dict[str, Any]:
     }
 
 
-def change_holds(step: Step, estimate: Mapping[str, Any]) -> bool:
+def change_holds(progress: Progress, estimate: Mapping[str, Any]) -> bool:
     """Its change since the baseline ignored the same."""
-    return is_current(step.detail["settings"]) or not (estimate["worker_error"] or estimate["unsure"])
+    return is_current(progress.settings) or not (estimate["worker_error"] or estimate["unsure"])

@@ -1,4 +1,4 @@
-"""The tables of a store. They are a released format: see docs/store.md before changing one."""
+"""The tables of a store. They are a released format: see docs/reference/store.md before changing one."""
 
 import pyarrow as pa
 
@@ -51,7 +51,7 @@ SCHEMAS = {
         groundings=_LONG,
         uncapped_groundings=_LONG,
         never_fires=_TEXT,
-        # These are null in a build's rows, and absent from older stores.
+        # These are null in a build's rows.
         audit=_TEXT,
         labelled_groundings=_LONG,
         satisfied_groundings=_LONG,

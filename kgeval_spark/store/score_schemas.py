@@ -1,4 +1,4 @@
-"""The tables that `score --store` writes. They are a released format: see docs/store.md."""
+"""The tables that `score --store` writes. They are a released format: see docs/reference/store.md."""
 
 import pyarrow as pa
 

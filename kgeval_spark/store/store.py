@@ -12,20 +12,26 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
 from itertools import takewhile
-from typing import Any
+from operator import itemgetter
+from typing import Any, Generic, TypeVar, cast
 
 import pyarrow as pa
 
 from kgeval_spark.errors import ConcurrentWriteError, KgevalError
 from kgeval_spark.store.completeness import incompleteness
+from kgeval_spark.store.details import BuildDetail, Progress
 from kgeval_spark.store.failures import retried
+from kgeval_spark.store.format_2 import progress_of
 from kgeval_spark.store.inventory import Inventory
 from kgeval_spark.store.schemas import FORMAT_VERSION, GRAPH_TABLES, SCHEMAS
 from kgeval_spark.store.tables import Tables
 
+_Detail = TypeVar("_Detail")
+_OLDEST_FORMAT = 2
+
 
 @dataclass(frozen=True)
-class Step:
+class Step(Generic[_Detail]):
     step: int
     kind: str
     release: str
@@ -35,8 +41,12 @@ class Step:
     completed_at: datetime
 
     @cached_property
-    def detail(self) -> Mapping[str, Any]:
-        return json.loads(self.text)
+    def detail(self) -> _Detail:
+        """A `BuildDetail` for a build, and a `Progress` for an audit's step."""
+        values = json.loads(self.text)
+        del values["tables"]
+        kind = BuildDetail if self.kind == "build" else progress_of if self.audit else dict
+        return cast(_Detail, kind(**values))
 
     @cached_property
     def tables(self) -> list[str]:
@@ -75,24 +85,16 @@ class Store:
                 f"The store {self.name} has format {version}, and this release reads up to {FORMAT_VERSION}. "
                 "Upgrade kgeval-spark."
             )
-        return [
-            Step(
-                r["step"],
-                r["kind"],
-                r["release"],
-                r["audit"],
-                r["attempt_id"],
-                r["detail"],
-                r["completed_at"],
-            )
-            for r in rows
-        ]
+        if any(row["format_version"] < _OLDEST_FORMAT for row in rows):
+            raise KgevalError(f"No release wrote the format of the store {self.name}. Build a new store.")
+        columns = itemgetter("step", "kind", "release", "audit", "attempt_id", "detail", "completed_at")
+        return [Step(*columns(row)) for row in rows]
 
-    def builds(self) -> dict[str, Step]:
+    def builds(self) -> dict[str, Step[BuildDetail]]:
         """Return each release's current build, oldest release first."""
         return {step.release: step for step in self.steps if step.kind == "build"}
 
-    def build_of(self, release: str | None) -> Step:
+    def build_of(self, release: str | None) -> Step[BuildDetail]:
         builds = self.builds()
         if not builds:
             raise KgevalError(f"No graph has been built in {self.name}. Run `kgeval build` first.")
@@ -102,7 +104,9 @@ class Store:
 
     def built_at(self, release: str) -> datetime:
         """Return when a release was first built."""
-        return next(step.completed_at for step in self.steps_of(release) if step.kind == "build")
+        return next(
+            step.completed_at for step in self.steps if (step.release, step.kind) == (release, "build")
+        )
 
     def before(self, release: str) -> list[str]:
         """Return the releases that were first built before this one, oldest first."""
@@ -113,8 +117,17 @@ class Store:
         last = {step.release: step.kind for step in self.steps if step.kind in ("build", "prune")}
         return {release for release, kind in last.items() if kind == "prune"}
 
-    def steps_of(self, release: str, audit: str | None = None) -> list[Step]:
-        return [step for step in self.steps if step.release == release and audit in (None, step.audit)]
+    def steps_of(self, release: str, audit: str | None = None) -> list[Step[Progress]]:
+        """Return the steps of one of a release's audits, or of all."""
+        return [s for s in self.steps if s.release == release and s.audit and audit in (None, s.audit)]
+
+    def audits(self, release: str) -> dict[str, Progress]:
+        last = {step.audit: step for step in self.steps_of(release) if step.audit}
+        return {audit: step.detail for audit, step in last.items()}
+
+    def progress(self, release: str, audit: str) -> Progress:
+        """It is empty for an audit that has not begun."""
+        return next((step.detail for step in reversed(self.steps_of(release, audit))), Progress())
 
     def rows(self, table: str, steps: Sequence[Step]) -> list[dict[str, Any]]:
         """Return what those steps wrote to a small table, in step order."""
@@ -126,6 +139,9 @@ class Store:
             for row in rows:
                 held[row["attempt_id"]].append(row)
         return [dict(row) for attempt in attempts for row in held[attempt]]
+
+    def written_by(self, table: str, attempt_id: str | None) -> list[dict[str, Any]]:
+        return self.rows(table, [step for step in self.steps if step.attempt_id == attempt_id])
 
     def begin(self, release: str, audit: str | None = None) -> "Attempt":
         return Attempt(self, release, audit)
@@ -162,8 +178,9 @@ class Attempt:
         """Note a table that holds rows of this attempt."""
         self._written.add(table)
 
-    def commit(self, kind: str, detail: Mapping[str, Any]) -> Step:
-        text, now = json.dumps({**detail, "tables": sorted(self._written)}), datetime.now(UTC)
+    def commit(self, kind: str, detail: BuildDetail | Progress | dict[str, Any]) -> Step:
+        values = detail if isinstance(detail, dict) else vars(detail)
+        text, now = json.dumps({**values, "tables": sorted(self._written)}), datetime.now(UTC)
         row = {
             "step": self._step,
             "kind": kind,
@@ -172,7 +189,7 @@ class Attempt:
             "format_version": FORMAT_VERSION,
         }
         self._store.tables.claim_step(self._step, self.keyed("steps", [row]))
-        step = Step(self._step, kind, self._release, self._audit, self.id, text, now)
+        step: Step = Step(self._step, kind, self._release, self._audit, self.id, text, now)
         self._store.steps.append(step)
         return step
 

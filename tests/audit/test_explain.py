@@ -24,11 +24,13 @@ from scipy.sparse import lil_array
 from typer.testing import CliRunner
 
 import kgeval_spark as kg
-from kgeval_spark.api.explaining import explain, suspects
+from kgeval_spark import explain, suspects
 from kgeval_spark.audit.diagnostics import suspects as findings
-from kgeval_spark.cli.main import app
+from kgeval_spark.cli.main import make_app
+from kgeval_spark.estimation.settings import Settings
 from kgeval_spark.release import release
 from kgeval_spark.runtime.workspace import Workspace
+from kgeval_spark.store.details import Progress
 from kgeval_spark.store.store import Store
 from kgeval_spark.store.tables import LocalTables
 
@@ -95,7 +97,7 @@ def by_hand(explanation):
 
 
 def current(store, table):
-    attempt = steps(store)[-1].detail["findings_attempt"]
+    attempt = steps(store)[-1].detail.findings_attempt
     rows = [{**row, "attempt_id": None} for row in stored(store, table) if row["attempt_id"] == attempt]
     return sorted(rows, key=lambda row: row.get("rank") or row["rule_id"])
 
@@ -105,14 +107,14 @@ def hub_of(ecg, among):
 
 
 def command(*arguments):
-    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False).stdout
+    return CliRunner().invoke(make_app(), list(map(str, arguments)), catch_exceptions=False).stdout
 
 
 def test_a_score_is_the_optimum_and_follows_from_its_explanation(audited, ecg):
     store, labels = audited
     best, before = optimum(ecg, labels), sorted(store.rglob("*"))
     blocks = {row["node"]: row["block_id"] for row in stored(store, "features")}
-    pieces = steps(store)[0].detail["pieces"]
+    pieces = steps(store)[0].detail.pieces
     split = {row["belief_id"]: blocks[row["node"]] in range(pieces) for row in stored(store, "beliefs")}
     moved = sorted((i for i in best if i not in labels and abs(best[i] - 0.5) > 0.01), key=best.get)
     chosen = [*moved[:: len(moved) // 10], next(i for i in moved if not split[i])]
@@ -323,7 +325,7 @@ def test_spark_finds_the_same(store, truth, ecg, spark, tmp_path):
 
 
 @with_and_without_java
-def test_an_older_rules_table_is_read_and_gains_the_columns(spark, store, truth):
+def test_a_table_that_lacks_some_columns_is_read_and_gains_them(spark, store, truth):
     expected = stored(store, "rules")
     old = LocalTables(store).read("rules", {}).drop_columns(["audit", *COUNTS, "agreement"])
     shutil.rmtree(store / "rules")
@@ -332,7 +334,7 @@ def test_an_older_rules_table_is_read_and_gains_the_columns(spark, store, truth)
     assert opened.rows("rules", opened.steps) == expected
     attempt = opened.begin("default", "main")
     attempt.write("rules", [{"rule_id": 0, "agreement": 0.5}])
-    attempt.commit("test", {})
+    attempt.commit("test", Progress(settings=Settings().model_dump()))
     for reader in (opened, Workspace(store, None).store):
         *kept, new = reader.rows("rules", opened.steps)
         assert (kept, new["audit"], new["agreement"]) == (expected, "main", 0.5)

@@ -43,7 +43,7 @@ def test_the_tables_hold_the_graph(built, graph, inputs, truth):
 
 def test_any_delta_reader_can_open_the_tables(store, truth):
     one_round(store, truth, where={"predicate": "playsFor"})
-    written = {table for step in steps(store) for table in step.detail["tables"]}
+    written = {table for step in steps(store) for table in step.tables}
     assert {"beliefs", "scopes", "answers", "suspects"} < written < set(SCHEMAS)
     protocols = [DeltaTable(store / table).protocol() for table in ("steps", *written)]
     assert {(p.min_reader_version, p.min_writer_version) for p in protocols} == {(1, 2)}
@@ -174,7 +174,7 @@ def test_a_signal_that_is_nearly_always_zero_still_marks_the_rest(spark, tmp_pat
         signals=write_table(tmp_path / "signals.csv", (*TRIPLE, "doubt"), signals),
         spark=spark,
     )
-    place = steps(tmp_path / "store")[0].detail["features"].index("signal:doubt")
+    place = steps(tmp_path / "store")[0].detail.features.index("signal:doubt")
     ranks = sorted(
         (row["signals"][0], row["features"][place]) for row in stored(tmp_path / "store", "features")
     )

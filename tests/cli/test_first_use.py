@@ -9,7 +9,7 @@ import pytest
 from helpers import ROOT
 from typer.testing import CliRunner
 
-from kgeval_spark.cli.main import app
+from kgeval_spark.cli.main import make_app
 
 
 def test_the_wheel_has_every_file_of_the_package(tmp_path):
@@ -23,7 +23,7 @@ def test_the_wheel_has_every_file_of_the_package(tmp_path):
 def test_the_demo_audits_two_releases_and_reports_the_drop(spark, tmp_path):
     store = str(tmp_path / "store")
     result = json.loads(
-        CliRunner().invoke(app, ["demo", "--store", store, "--json"], catch_exceptions=False).stdout
+        CliRunner().invoke(make_app(), ["demo", "--store", store, "--json"], catch_exceptions=False).stdout
     )
     assert (result["done_reason"], result["baseline"]) == ("margin", "demo")
     assert result["accuracy"] == pytest.approx(result["truth"], abs=0.1)

@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 
 import kgeval_spark as kg
 from kgeval_spark.audit.simulation.simulator import Simulator, summarise
-from kgeval_spark.cli.main import app
+from kgeval_spark.cli.main import make_app
 from kgeval_spark.estimation.estimators.intervals import Interval, wilson
 from kgeval_spark.estimation.estimators.sequential import accuracy_bounds, change_bounds
 from kgeval_spark.estimation.settings import Settings
@@ -32,7 +32,7 @@ def ever_passes(truth, bar, size, bounds):
 
 def follow(advice, store, tmp_path):
     words = shlex.split(advice.split("`")[1])[1:]
-    done = CliRunner().invoke(app, [*words, "--store", str(store), "--out", str(tmp_path / "b.csv")])
+    done = CliRunner().invoke(make_app(), [*words, "--store", str(store), "--out", str(tmp_path / "b.csv")])
     assert "Batch" in done.stdout, done.exception
 
 

@@ -47,7 +47,7 @@ def test_a_stored_option_can_be_unset(stage, word):
     assert one_round(store, TRUTH, budget=10, max_labels=10, cost="flat", size=10)[1].done
     assert kg.next_batch(store, budget=word).done
     assert kg.next_batch(store, max_labels=word, size=word).size > 10
-    assert [steps(store)[-1].detail["settings"][name] for name in ("budget", "max_labels")] == [None, None]
+    assert [steps(store)[-1].detail.settings[name] for name in ("budget", "max_labels")] == [None, None]
 
 
 @pytest.mark.parametrize(

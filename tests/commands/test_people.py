@@ -10,7 +10,7 @@ from scipy.stats import binomtest
 from typer.testing import CliRunner
 
 import kgeval_spark as kg
-from kgeval_spark.cli.main import app
+from kgeval_spark.cli.main import make_app
 
 HEADER = ("belief_id", "worker", "answer")
 
@@ -29,7 +29,7 @@ def rows_in(path):
 
 
 def command(*arguments):
-    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False).stdout
+    return CliRunner().invoke(make_app(), list(map(str, arguments)), catch_exceptions=False).stdout
 
 
 def test_a_batch_is_split_with_overlap_and_a_tie_goes_to_a_third_person(store, truth, tmp_path):

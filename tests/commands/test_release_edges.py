@@ -97,7 +97,7 @@ def test_a_later_release_counts_votes_as_the_earlier_did_and_follows_its_setting
     assert [step.release for step in steps(store)[-2:]] == [FIRST, SECOND]
     late_batch(store, audit="other", experts="boss", aggregator="dawid-skene")
     kg.next_batch(store, audit="other", size=5)
-    settings = steps(store)[-1].detail["settings"]
+    settings = steps(store)[-1].detail.settings
     assert (settings["experts"], settings["aggregator"], settings["margin"]) == (
         ["boss"],
         "dawid-skene",

@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 
 import kgeval_spark as kg
 from kgeval_spark.building import changes
-from kgeval_spark.cli.main import app
+from kgeval_spark.cli.main import make_app
 from kgeval_spark.runtime.workspace import Workspace
 
 
@@ -20,7 +20,7 @@ def ids(rows):
 
 
 def command(*arguments):
-    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    return CliRunner().invoke(make_app(), list(map(str, arguments)), catch_exceptions=False)
 
 
 def test_nells_releases_have_their_counts(data, spark, tmp_path):

@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 
 import kgeval_spark as kg
 from kgeval_spark.audit.labelling.vote_log import VoteLog
-from kgeval_spark.cli.main import app
+from kgeval_spark.cli.main import make_app
 from kgeval_spark.crowd.aggregation import Aggregation
 from kgeval_spark.runtime.workspace import Workspace
 
@@ -180,7 +180,11 @@ def test_retracted_answers_are_asked_for_again(browser, stage, tmp_path):
 
 def test_the_first_batch_shows_each_common_predicate_and_leaves_templates_to_edit(stage, tmp_path):
     store, templates = stage("built"), tmp_path / "templates.csv"
-    shown = CliRunner().invoke(app, ["next", "--store", str(store), "--out", str(tmp_path / "b.csv")]).stdout
+    shown = (
+        CliRunner()
+        .invoke(make_app(), ["next", "--store", str(store), "--out", str(tmp_path / "b.csv")])
+        .stdout
+    )
     rows = list(csv.DictReader(templates.read_text(encoding="utf-8-sig").splitlines()))
     assert [(row["predicate"], int(row["beliefs"])) for row in rows] == sorted(
         ((one.predicate, one.beliefs) for one in kg.status(store).predicates), key=lambda pair: -pair[1]

@@ -14,7 +14,7 @@ from typer.testing import CliRunner
 import kgeval_spark as kg
 from kgeval_spark import mine
 from kgeval_spark.building import inputs as ingredients
-from kgeval_spark.cli.main import app
+from kgeval_spark.cli.main import make_app
 from kgeval_spark.errors import KgevalError
 from kgeval_spark.graph.beliefs import read_beliefs
 from kgeval_spark.graph.io.sources import read_table
@@ -188,7 +188,7 @@ def test_the_command_and_a_build_mine_rules_and_a_hub_stops_longer_paths(spark, 
     )
 
     flags = ["mine", str(graph), "--out", str(out), "--max-atoms", "1", "--exclude-predicate", "likes"]
-    done = CliRunner().invoke(app, flags, catch_exceptions=False)
+    done = CliRunner().invoke(make_app(), flags, catch_exceptions=False)
     built = kg.build(graph, tmp_path / "store", mine=True, top_rules=1, spark=spark)
 
     # A build mines two atoms, and spouses share a town.

@@ -16,7 +16,6 @@ from pathlib import Path
 from random import Random
 
 import kgeval_spark as kg
-from kgeval_spark.runtime.workspace import Workspace
 
 ARCHIVE = Path(__file__).resolve().with_name("format-2.tar.xz")
 AUDITS = [("v1", "main"), ("v1", "crowd"), ("v1", "part"), ("v2", "main")]
@@ -77,6 +76,8 @@ def make():
 
 
 def draws():
+    from kgeval_spark.audit.workspace import Workspace  # where the released commit has it
+
     store = Workspace("store", None).store
     return store.rows("draws", store.steps)
 

@@ -11,7 +11,7 @@ from series import FIRST, MARKUP, SECOND, THIRD, TRUTH
 
 import kgeval_spark as kg
 from kgeval_spark.audit.state import Progress
-from kgeval_spark.cli.status import status_lines
+from kgeval_spark.cli.status_lines import status_lines
 from kgeval_spark.reporting.audit import audit_page
 from kgeval_spark.reporting.audit_data import report_data
 from kgeval_spark.reporting.prefixes import Prefixes

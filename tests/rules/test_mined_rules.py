@@ -11,9 +11,9 @@ import kgeval_spark as kg
 from kgeval_spark.rules.formats import reading as files
 from kgeval_spark.rules.formats.amie import read_amie
 from kgeval_spark.rules.formats.anyburl import read_anyburl
-from kgeval_spark.rules.formats.mined import RuleFilter
 from kgeval_spark.rules.formats.psl import parse_psl
 from kgeval_spark.rules.formats.reading import read_rules
+from kgeval_spark.rules.limits import RuleFilter
 from kgeval_spark.rules.model import Atom, Term
 from kgeval_spark.rules.names import fit_names
 
@@ -32,7 +32,13 @@ RULES = [
 
 def read(tmp_path, lines, **keep):
     (tmp_path / "mined.txt").write_text("\n".join(lines), encoding="utf-8")
-    return [str(rule) for rule in read_rules([tmp_path / "mined.txt"], RuleFilter(**keep))]
+    return [
+        str(rule)
+        for rule in read_rules(
+            [tmp_path / "mined.txt"],
+            RuleFilter(keep.get("confidence", 0), keep.get("support", 0), keep.get("most")),
+        )
+    ]
 
 
 def test_amies_log_lines_are_passed_over(tmp_path):

@@ -205,7 +205,7 @@ def test_the_embedded_runtime_builds_the_released_graph_as_it_is_stored(released
     lines = "".join(json.dumps([row[part] for part in TRIPLE]) + "\n" for row in beliefs)
     (tmp_path / "kg.jsonl").write_text(lines)
     kg.build(tmp_path / "kg.jsonl", tmp_path / "new", runtime="embedded")
-    assert steps(tmp_path / "new")[0].detail["triples"] == old.detail["triples"]
+    assert steps(tmp_path / "new")[0].detail.triples == old.detail.triples
     nodes = [
         {row["belief_id"]: row["node"] for row in rows}
         for rows in (beliefs, stored(tmp_path / "new", "beliefs"))

@@ -186,7 +186,7 @@ def test_an_input_too_long_for_the_machine_is_refused_as_it_is_read(tmp_path, mo
     shutil.copy(EXAMPLE / "beliefs.csv", tmp_path)
     pq.write_table(csv.read_csv(EXAMPLE / "beliefs.csv"), tmp_path / "beliefs.parquet")
     monkeypatch.setattr("kgeval_spark.files.small.MAX_DRIVER_ROWS", 1)
-    monkeypatch.setattr("kgeval_spark.runtime.embedded.memory.most_rows", lambda: 5)
+    monkeypatch.setattr("kgeval_spark.runtime.memory.most_rows", lambda: 5)
     with pytest.raises(kg.KgevalError, match=r"has more than 5 rows.* Give --runtime spark"):
         kg.build(tmp_path / name, tmp_path / "store", runtime="embedded")
 

@@ -10,7 +10,7 @@ from released.make_format_2 import GRAPHS, TRUTH
 from typer.testing import CliRunner
 
 import kgeval_spark as kg
-from kgeval_spark.cli.main import app
+from kgeval_spark.cli.main import make_app
 from kgeval_spark.errors import DiskFullError
 from kgeval_spark.store.tables import LocalTables
 
@@ -53,7 +53,7 @@ def test_a_command_ends_plainly_loses_nothing_and_can_be_repeated(released, comm
     assert (kg.status(store), len(stored(store, "answers"))) == before
     assert not [file for file in released.iterdir() if file.name.startswith(".")]
     monkeypatch.chdir(released)
-    assert CliRunner().invoke(app, [command, *COMMANDS[command], "--store", "store"]).exit_code == 0
+    assert CliRunner().invoke(make_app(), [command, *COMMANDS[command], "--store", "store"]).exit_code == 0
     if command in ("submit", "cycle"):
         assert kg.status(store).labels == before[0].labels + before[0].waiting
 

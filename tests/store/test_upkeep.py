@@ -164,4 +164,4 @@ def test_status_parses_the_details_of_few_steps(released):
     store = opened(released / "store")
     read_status(store, None, "main")
     assert sum("detail" in vars(step) for step in store.steps) <= 4 < len(store.steps)
-    assert [step.tables for step in store.steps] == [step.detail["tables"] for step in store.steps]
+    assert [step.tables for step in store.steps] == [json.loads(step.text)["tables"] for step in store.steps]

@@ -1,21 +1,15 @@
-"""The `explain` and `suspects` commands. Neither writes to the store."""
-
-import re
-from collections.abc import Sequence
-from dataclasses import fields
+"""Why one belief has its score, and its chance of being true."""
 
 import numpy as np
 
 from kgeval_spark.audit.diagnostics.accumulators import ScoreTerms
-from kgeval_spark.audit.diagnostics.groundings import accumulate
-from kgeval_spark.audit.diagnostics.lookup import BeliefLookup, word
+from kgeval_spark.audit.diagnostics.lookup import BeliefLookup
 from kgeval_spark.audit.stored import StoredAudit
+from kgeval_spark.crowd.votes import word
 from kgeval_spark.errors import KgevalError
 from kgeval_spark.estimation.predictions import Predictions
 from kgeval_spark.estimation.rows import FEATURE_UNIT, Rows
-from kgeval_spark.files.columns import TRIPLE
 from kgeval_spark.hashing import nodes_of
-from kgeval_spark.identity import BELIEF_ID, belief_id
 from kgeval_spark.inference.jobs import PRIOR
 from kgeval_spark.release.release import Release
 from kgeval_spark.results.explaining import (
@@ -26,32 +20,7 @@ from kgeval_spark.results.explaining import (
     ModelTerm,
     Prediction,
     Source,
-    Suspect,
-    Suspects,
 )
-
-MAX_LISTED = 10_000
-
-
-def check_top(top: int) -> None:
-    if not 0 <= top <= MAX_LISTED:
-        raise KgevalError(f"--top must be from 0 to {MAX_LISTED:,}.")
-
-
-def id_of(belief: str | Sequence[str]) -> str:
-    parts = [belief] if isinstance(belief, str) else list(belief)
-    if all(isinstance(part, str) for part in parts):
-        if len(parts) == 1 and re.fullmatch(BELIEF_ID, parts[0].strip()):
-            return parts[0].strip()
-        if len(parts) == len(TRIPLE):
-            try:
-                return belief_id(*parts)
-            except UnicodeEncodeError:
-                raise KgevalError("The belief's terms are not UTF-8. Give its belief_id.") from None
-    raise KgevalError(
-        f"{parts!r:.200} names no belief. Give a belief_id, or the subject, predicate and object as three "
-        "arguments, each in quotes if it has spaces."
-    )
 
 
 def explain_belief(audit: StoredAudit, id_: str, top: int) -> Explanation:
@@ -62,7 +31,8 @@ def explain_belief(audit: StoredAudit, id_: str, top: int) -> Explanation:
             f"Release {release.name!r} has no such belief. Give its terms as the graph has them, "
             "or another --release."
         )
-    strategy, observed = audit.state()
+    strategy = audit.loop.strategy
+    observed = strategy.view(audit.observed(audit.progress.closed))
     evidence, label = strategy.evidence(observed), observed.answers.get(node)
     chances = Predictions(strategy, observed)
     trace = strategy.inference.trace(evidence, node, int(row.block_id[0]))
@@ -70,7 +40,7 @@ def explain_belief(audit: StoredAudit, id_: str, top: int) -> Explanation:
     basis = "label" if label is not None else "cascade" if evidence.spread == "cascade" else "rules"
 
     pulls, sources = ScoreTerms(node, trace.scores, top), trace.sources[:top]
-    accumulate(release, [pulls], [id_] if row.degree[0] else [])
+    release.accumulate([pulls], [id_] if row.degree[0] else [])
     lookup = BeliefLookup(release, observed)
     lookup.load([node, *pulls.kept.nodes.tolist(), *sources.tolist()])
     groundings = _groundings(release, lookup, pulls)
@@ -96,21 +66,6 @@ def explain_belief(audit: StoredAudit, id_: str, top: int) -> Explanation:
         left_out=left_out,
         model=_prediction(chances, row) if strategy.engine.summary.beliefs[row.predicate_id[0]] else None,
         names=lookup.names(),
-    )
-
-
-def list_suspects(audit: StoredAudit, top: int, unlabelled: bool) -> Suspects:
-    rows = audit.suspects()
-    predicted = [row for row in rows if row["label"] != "false"]
-    shown = (predicted if unlabelled else rows)[:top]
-    return Suspects(
-        release=audit.release.name,
-        audit=audit.name,
-        batches=audit.progress.closed,
-        judged_false=len(rows) - len(predicted),
-        predicted=len(predicted),
-        suspects=[Suspect(*(row[field.name] for field in fields(Suspect))) for row in shown],
-        names=audit.release.names(row[part] for row in shown for part in TRIPLE),
     )
 
 

@@ -3,12 +3,11 @@
 from collections.abc import Iterable
 from typing import Any
 
+from kgeval_spark.crowd.votes import word
 from kgeval_spark.errors import ConcurrentWriteError
 from kgeval_spark.estimation.observations import Observations
 from kgeval_spark.files.columns import TRIPLE
 from kgeval_spark.release.release import Release
-
-_LABELS = {True: "true", False: "false", None: "unsure"}
 
 
 class BeliefLookup:
@@ -33,7 +32,3 @@ class BeliefLookup:
 
     def names(self) -> dict[str, str]:
         return self._release.names(row[part] for row in self._beliefs.values() for part in TRIPLE)
-
-
-def word(answers: dict[Any, bool | None], key: object) -> str | None:
-    return _LABELS[answers[key]] if key in answers else None

@@ -1,20 +1,22 @@
 """What the labels say of single beliefs and rules: the rows of the `suspects` and `rules` tables."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
 from kgeval_spark.audit.diagnostics.accumulators import Agreement, RuleEvidence
 from kgeval_spark.audit.diagnostics.competitors import in_conflict, rivals_of
-from kgeval_spark.audit.diagnostics.groundings import accumulate
 from kgeval_spark.audit.diagnostics.lookup import BeliefLookup
 from kgeval_spark.audit.diagnostics.reasons import JUDGED, Reason, Reasons, causes_of
-from kgeval_spark.estimation.observations import Observations
+from kgeval_spark.audit.stored import StoredAudit
 from kgeval_spark.estimation.predictions import Predictions
 from kgeval_spark.estimation.rows import NO_BLOCK
-from kgeval_spark.estimation.strategies.base import Strategy
+from kgeval_spark.identity import digest_of
 from kgeval_spark.release.release import Release
+from kgeval_spark.store.details import Progress
+from kgeval_spark.store.store import Attempt
 
 MAX_SUSPECTS = 1000
 """Of those judged false, and as many that are predicted."""
@@ -26,7 +28,35 @@ class Diagnostics:
     rules: list[dict[str, Any]]
 
 
-def diagnose_beliefs(release: Release, strategy: Strategy, observed: Observations) -> Diagnostics:
+def current_suspects(audit: StoredAudit) -> list[dict[str, Any]]:
+    """Return the stored rows by rank, or work them out if none are current."""
+    progress = audit.progress
+    if progress.findings_basis != _basis(audit, progress.closed):
+        return _diagnosed(audit, progress.closed).suspects
+    return sorted(
+        audit.release.store.written_by("suspects", progress.findings_attempt), key=itemgetter("rank")
+    )
+
+
+def write_diagnostics(attempt: Attempt, audit: StoredAudit, progress: Progress) -> Progress:
+    """Write both tables if they are outdated, and return the progress that names them."""
+    basis = _basis(audit, progress.closed)
+    if not (progress.closed or audit.baseline) or progress.findings_basis == basis:
+        return progress
+    found = _diagnosed(audit, progress.closed)
+    attempt.write("suspects", found.suspects)
+    attempt.write("rules", found.rules)
+    return replace(progress, findings_attempt=attempt.id, findings_basis=basis)
+
+
+def _basis(audit: StoredAudit, closed: int) -> str:
+    answers = audit.assignments.counted(closed)[0]
+    return digest_of([audit.release.build.attempt_id, closed, sorted(answers.items())])
+
+
+def _diagnosed(audit: StoredAudit, closed: int) -> Diagnostics:
+    release, strategy = audit.release, audit.loop.strategy
+    observed = strategy.view(audit.observed(closed))
     chances, summary = Predictions(strategy, observed), strategy.engine.summary
     judged = chances.labels.nodes[chances.labels.scores == 0][:MAX_SUSPECTS].tolist()
     predicted = strategy.engine.least_likely(chances.weighting, MAX_SUSPECTS)
@@ -46,7 +76,7 @@ def diagnose_beliefs(release: Release, strategy: Strategy, observed: Observation
     lookup.load([*judged, *nodes, *coupled, *rivals.values()])
     agreement = Agreement(chances.labels, len(release.rules))
     witnesses = RuleEvidence(np.array(by_rules, np.int64), chances.scores, chances.labels)
-    accumulate(release, [agreement, witnesses], lookup.ids(by_rules), lookup.ids(coupled))
+    release.accumulate([agreement, witnesses], lookup.ids(by_rules), lookup.ids(coupled))
 
     lookup.load(witnesses.kept.nodes.tolist())
 

@@ -7,7 +7,6 @@ from dataclasses import asdict, fields, replace
 from typing import Any
 
 from kgeval_spark.audit.labelling.vote_log import VoteLog
-from kgeval_spark.audit.state import Progress
 from kgeval_spark.crowd.aggregation import Aggregation
 from kgeval_spark.crowd.assignment import without
 from kgeval_spark.crowd.votes import EXPERT
@@ -15,8 +14,9 @@ from kgeval_spark.estimation.costs import budget_left, vote_cost
 from kgeval_spark.estimation.design.redundancy import Voter, next_voter
 from kgeval_spark.estimation.observations import Draw, Observations, Tally
 from kgeval_spark.estimation.settings import Settings
+from kgeval_spark.hashing import nodes_of
 from kgeval_spark.release.release import Release
-from kgeval_spark.store.store import Attempt
+from kgeval_spark.store.store import Attempt, Store
 
 DrawRow = dict[str, Any]
 """A row of `draws`."""
@@ -26,12 +26,10 @@ _NO_VOTES = Tally(0, 0)
 
 
 class Assignments:
-    def __init__(self, release: Release, audit: str, progress: Progress, settings: Settings) -> None:
-        self._settings = settings
+    def __init__(self, release: Release, audit: str, settings: Settings) -> None:
+        self._settings, self._salt = settings, release.salt
         steps = release.store.steps_of(release.name, audit)
-        rows = release.store.rows("draws", [s for s in steps if s.attempt_id not in progress.cancelled])
-        rows.sort(key=lambda row: (row["batch"], row["position"]))
-        self.draws: list[DrawRow] = [row | {"votes": 1} if row["votes"] is None else row for row in rows]
+        self.draws = stored_draws(release.store, release.name, audit)
         self._extra = release.store.rows("extra_votes", steps)
         self._requests = {row["belief_id"]: row for row in self._extra if row["reason"] in _REQUESTS}
         before = [
@@ -45,7 +43,7 @@ class Assignments:
         self.recount()
 
     def recount(self) -> None:
-        """Call this when the box has changed."""
+        """Call this when the votes have changed."""
         self.aggregation = Aggregation(self.vote_log.votes, self._settings.aggregator, self.experts)
 
     def after(self, closed: int) -> list[DrawRow]:
@@ -113,13 +111,28 @@ class Assignments:
                 answers |= {} if tally.tied else {belief: tally.majority}
         return answers, tallies
 
-    def by_strangers(self) -> set[str]:
+    def answered(self, closed: int) -> Observations:
+        """Return the answers that count, in scope or not, and no draws."""
+
+        def by_node(by_id: Mapping[str, Any]) -> dict[int, Any]:
+            return dict(zip(nodes_of(by_id, self._salt).tolist(), by_id.values(), strict=True))
+
+        answers, tallies = self.counted(closed)
+        return Observations(
+            answers=by_node(answers),
+            extra=self.extra(),
+            tallies=by_node(tallies),
+            cohorts=by_node(self._cohorts(closed, tallies) if self._settings.has_second_look else {}),
+            by_strangers=set(nodes_of(self._by_strangers(), self._salt).tolist()),
+        )
+
+    def _by_strangers(self) -> set[str]:
         """Return the beliefs that only other people than this audit's checkers have judged, if it has any."""
         voters = self.aggregation.voters
         own = {name for row in (*self._asked_before, *self.after(0)) for name in voters(row["belief_id"])}
         return {belief for belief in self.aggregation.votes_on if own and not own & voters(belief)}
 
-    def cohorts(self, closed: int, tallies: Mapping[str, Tally]) -> dict[str, int]:
+    def _cohorts(self, closed: int, tallies: Mapping[str, Tally]) -> dict[str, int]:
         """Return `Observations.cohorts`. Attempts sort by step, so they tell which came first."""
         looks = [row for row in self.draws if is_look(row) and row["batch"] <= closed]
         rounds, drawn = sorted({row["attempt_id"] for row in looks}), {row["belief_id"] for row in looks}
@@ -195,6 +208,13 @@ class Assignments:
         attempt.write("extra_votes", rows)
         self._extra += rows
         self._requests |= {row["belief_id"]: row for row in rows if row["reason"] in _REQUESTS}
+
+
+def stored_draws(store: Store, release: str, audit: str) -> list[DrawRow]:
+    """Return an audit's draws in order, without those of cancelled batches."""
+    cancelled = store.progress(release, audit).cancelled
+    rows = store.rows("draws", [s for s in store.steps_of(release, audit) if s.attempt_id not in cancelled])
+    return sorted(rows, key=lambda row: (row["batch"], row["position"]))
 
 
 def is_look(row: DrawRow) -> bool:

@@ -59,7 +59,7 @@ def changed_instructions(
             log.warning("%s templates fit no predicate of the release, such as %r.", len(unused), unused[0])
     if show is not None:
         told = replace(told, shown=tuple(filter(None, column_list(show))))
-        check_extra("--show", told.shown, release.build.detail["columns"])
+        check_extra("--show", told.shown, release.build.detail.columns)
     if instructions is not None:
         told = replace(told, instructions=_text_of(instructions) if instructions else "")
     return told

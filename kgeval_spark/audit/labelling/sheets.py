@@ -1,95 +1,54 @@
-"""The `next` step: put the votes that an audit waits for on sheets."""
+"""Put the votes that an audit waits for on sheets, one for each person."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 from itertools import groupby
 from operator import itemgetter
-from pathlib import Path
 
 from kgeval_spark.audit.labelling.assignments import Assignments, DrawRow, is_look
-from kgeval_spark.audit.labelling.instructions import stored_instructions
-from kgeval_spark.audit.labelling.wording import common_wordings, write_templates
-from kgeval_spark.audit.state import read_status
+from kgeval_spark.audit.labelling.instructions import Instructions, stored_instructions
 from kgeval_spark.audit.stored import StoredAudit
 from kgeval_spark.crowd.assignment import assigned, preferences, without
-from kgeval_spark.crowd.formats.batches import BatchWriter
 from kgeval_spark.crowd.sentences import sentence
-from kgeval_spark.crowd.sheets import ASK, TASK_COLUMNS, Sheet, Task
-from kgeval_spark.errors import KgevalError
+from kgeval_spark.crowd.sheets import ASK, Sheet, Task
+from kgeval_spark.crowd.votes import word
 from kgeval_spark.files.columns import TRIPLE
-from kgeval_spark.files.location import Location
-from kgeval_spark.results.auditing import Batch
-
-_WORDS = {True: "true", False: "false", None: "unsure"}
 
 
-def emit_batch(audit: StoredAudit, out: Location | None, skipped: bool, unsure: bool) -> Batch:
-    """`skipped` and `unsure` send those beliefs out again, in place of a batch."""
-    assignments, workers, again = audit.assignments, audit.settings.workers, skipped or unsure
-    named = {name.casefold() for name in workers}
-    people = [*workers, *(name for name in assignments.experts if name.casefold() not in named)]
-    writer = None if out is None else BatchWriter(out, people, assignments.vote_log.recorded)
-    rows = _to_ask_again(audit, skipped, unsure) if again else _to_ask(audit)
+def sheets_for(
+    audit: StoredAudit, rows: Sequence[DrawRow], again: bool, as_table: bool
+) -> tuple[list[DrawRow], list[Sheet]]:
+    """Return the rows that go out, and their sheets. `again` is for beliefs whose batches have closed."""
+    assignments, store = audit.assignments, audit.release.store
     rows = _by_subject(assignments.draws, list({row["belief_id"]: row for row in rows}.values()))
     # One person's table is the same each time, with the answers so far. Nobody sees those of others.
-    alone = not (workers or again) and all(
-        row["votes"] == 1 and not _for_expert(assignments, row, again) for row in rows
+    alone = not (audit.settings.workers or again)
+    whole = (
+        as_table and alone and all(r["votes"] == 1 and not _for_expert(assignments, r, again) for r in rows)
     )
-    whole = alone and (writer is None or writer.is_table)
     rows = [row for row in rows if whole or again or assignments.wanted(row)]
-    tasks = _tasks(audit, rows, again)
+    told = stored_instructions(audit.release, audit.name)
+    tasks, answers = _tasks(audit, told, rows, again), assignments.aggregation.answers
     if whole:
-        answers = assignments.aggregation.answers
-        tasks = [
-            replace(t, answer=_WORDS[answers[t.belief_id]]) if t.belief_id in answers else t for t in tasks
-        ]
-    number = max((row["batch"] for row in rows), default=None)
-    told, store = stored_instructions(audit.release, audit.name), audit.release.store
+        tasks = [replace(task, answer=word(answers, task.belief_id) or "") for task in tasks]
+    number = max((row["batch"] for row in rows), default=0)
     blank = Sheet(
-        audit.release.name,
-        audit.name,
-        number or 0,
-        [],
-        None,
-        told.instructions,
-        store.steps[0].attempt_id,
+        audit.release.name, audit.name, number, [], None, told.instructions, store.steps[0].attempt_id
     )
     received = _received(audit, rows)
-    sheets = [
+    return rows, [
         _sheet_for(worker, replace(blank, tasks=own, received=received))
-        for worker, own in _shared_out(audit, people, rows, tasks, again).items()
+        for worker, own in _shared_out(audit, rows, tasks, again).items()
     ]
-    files = (
-        list(dict.fromkeys(str(path) for sheet in sheets for path in writer.write(sheet))) if writer else []
-    )
-    listed = [
-        {name: getattr(task, name) for name in TASK_COLUMNS}
-        | ({"worker": sheet.worker or ""} if people else {})
-        for sheet in sheets
-        for task in sheet.tasks
+
+
+def people_of(audit: StoredAudit) -> list[str]:
+    named = {name.casefold() for name in audit.settings.workers}
+    return [
+        *audit.settings.workers,
+        *(name for name in audit.assignments.experts if name.casefold() not in named),
     ]
-    now = read_status(store, audit.release.name, audit.name)
-    batch = Batch(
-        now.release,
-        now.audit,
-        number,
-        len(tasks),
-        not tasks,
-        now.labels_needed,
-        now.hours_needed,
-        listed,
-        files,
-        tie_breaks=sum(task.is_tied for task in tasks),
-        second_looks=sum(map(is_look, rows)),
-        not_for=[name for sheet in sheets for name in sheet.not_for],
-    )
-    if files and not (assignments.vote_log.recorded or told.templates):
-        wordings = common_wordings(audit.release, audit.engine)
-        return replace(
-            batch, wordings=wordings, templates_file=write_templates(wordings, Path(files[0]).parent)
-        )
-    return batch
 
 
 def _received(audit: StoredAudit, rows: Sequence[DrawRow]) -> dict[str, dict[str, datetime]]:
@@ -119,26 +78,6 @@ def _sheet_for(worker: str | None, sheet: Sheet) -> Sheet:
     )
 
 
-def _to_ask(audit: StoredAudit) -> list[DrawRow]:
-    audit.advance()
-    assignments, closed = audit.assignments, audit.progress.closed
-    return [
-        row for row in assignments.draws if row["batch"] <= closed and assignments.requested(row)
-    ] + assignments.after(closed)
-
-
-def _to_ask_again(audit: StoredAudit, skipped: bool, unsure: bool) -> list[DrawRow]:
-    rows = [
-        *(audit.unsure_rows() if unsure else ()),
-        *audit.assignments.unanswered(audit.progress.closed) * skipped,
-    ]
-    if not rows:
-        kind, flag = ("is unsure or tied", "--unsure") if unsure else ("was skipped", "--skipped")
-        raise KgevalError(f"No belief of this audit {kind}. Leave out {flag}.")
-    audit.settle()
-    return rows
-
-
 def _for_expert(assignments: Assignments, row: DrawRow, again: bool) -> bool:
     tally = assignments.tally(row)
     left_open = again and any(tally) and tally.answer is None and tally.experts < len(assignments.experts)
@@ -150,8 +89,7 @@ def _by_subject(draws: Sequence[DrawRow], rows: Sequence[DrawRow]) -> list[DrawR
     return sorted(rows, key=lambda row: first[row["subject_key"]])
 
 
-def _tasks(audit: StoredAudit, rows: Sequence[DrawRow], again: bool) -> list[Task]:
-    told = stored_instructions(audit.release, audit.name)
+def _tasks(audit: StoredAudit, told: Instructions, rows: Sequence[DrawRow], again: bool) -> list[Task]:
     names: dict[str, str] = {}
     shown: dict[int, dict[str, list[str]]] = {}
     for release in reversed(audit.releases):
@@ -177,9 +115,9 @@ def _tasks(audit: StoredAudit, rows: Sequence[DrawRow], again: bool) -> list[Tas
 
 
 def _shared_out(
-    audit: StoredAudit, people: Sequence[str], rows: Sequence[DrawRow], tasks: list[Task], again: bool
+    audit: StoredAudit, rows: Sequence[DrawRow], tasks: list[Task], again: bool
 ) -> dict[str | None, list[Task]]:
-    assignments, workers = audit.assignments, audit.settings.workers
+    assignments, workers, people = audit.assignments, audit.settings.workers, people_of(audit)
     spelled = {name.casefold(): name for name in people}
     experts = [spelled[name.casefold()] for name in assignments.experts]
     # What no batch has drawn is shared out last, so that it changes nobody's part of a batch.

@@ -15,7 +15,7 @@ class VoteLog:
     def __init__(self, store: Store, release: str, max_age: float | None = None) -> None:
         """An earlier release's vote expires if it was `max_age` days old when this one was first built."""
         releases = {*store.before(release), release}
-        steps = [step for step in store.steps if step.release in releases]
+        steps = [step for step in store.steps if step.release in releases and step.audit]
         oldest = None if max_age is None else store.built_at(release) - timedelta(days=max_age)
         self.recorded: list[Vote] = []
         self.expired: set[str] = set()
@@ -24,18 +24,16 @@ class VoteLog:
             if oldest and row["release"] != release and (not max_age or row["answered_at"] < oldest):
                 self.expired.add(row["release"])
             else:
-                self.recorded.append(
-                    Vote(**{name: row[name] for name in _VOTE_FIELDS if row[name] is not None})
-                )
+                self.recorded.append(Vote(**{name: row[name] for name in _VOTE_FIELDS}))
         self._out = {
             (row["answer_attempt_id"], row["belief_id"], row["worker"]): row["retracted"]
             for row in store.rows("retractions", store.steps)
         }
         self._bars = {
-            name: barred for step in store.steps for name, barred in step.detail.get("bars", {}).items()
+            name: barred for step in store.steps if step.audit for name, barred in step.detail.bars.items()
         }
         current = [step for step in steps if step.release not in self.expired]
-        self.digests = {d for step in current for both in step.detail.get("files_read", []) for d in both}
+        self.digests = {d for step in current for both in step.detail.files_read for d in both}
         """Of the answer files that were taken in."""
 
     @property

@@ -7,14 +7,14 @@ from typing import Any
 
 from kgeval_spark.audit.previous_release import lineage
 from kgeval_spark.audit.scope import alike
-from kgeval_spark.audit.state import Progress, audits_of, interval_of, read_status, results_of, step_of
+from kgeval_spark.audit.state import interval_of, read_status, results_of, results_step
 from kgeval_spark.building.changes import PARTS, kept_by_predicate
 from kgeval_spark.estimation.estimators.intervals import Interval, z_of
 from kgeval_spark.progress import log
-from kgeval_spark.release.release import SMALL
 from kgeval_spark.results.auditing import PredicateStatus, Status
 from kgeval_spark.results.releases import Comparison, PredicateChange
-from kgeval_spark.runtime.workspace import Workspace
+from kgeval_spark.runtime.workspace import SMALL, Workspace
+from kgeval_spark.store.details import Progress
 from kgeval_spark.store.format_2 import change_holds
 from kgeval_spark.store.store import Store
 
@@ -30,7 +30,7 @@ class Pair:
     def __init__(self, workspace: Workspace, earlier: str, later: str, audit: str) -> None:
         store = workspace.store
         self.before, self.after = read_status(store, earlier, audit), read_status(store, later, audit)
-        audits = [audits_of(store, name).get(audit, Progress()) for name in (earlier, later)]
+        audits = [store.progress(name, audit) for name in (earlier, later)]
         self.links = _links(store, earlier, later, audit)
         self.kept = None if any(one.scope for one in audits) else _kept(workspace, earlier, later)
         self.unlike = self._unlike(*audits)
@@ -140,8 +140,8 @@ def _links(store: Store, earlier: str, later: str, audit: str) -> list[_Link] | 
         *((-1, name) for name in up if name not in down),
         *((1, name) for name in down if name not in up),
     ]:
-        step = step_of(store, audits_of(store, name)[audit].results_attempt or "")
-        if not change_holds(step, results_of(store, name, audit)):
+        [step] = results_step(store, name, audit)
+        if not change_holds(step.detail, results_of(store, name, audit)):
             return None
         links.append((sign, {row["predicate"]: row for row in store.rows("change_estimates", [step])}))
     return links
@@ -184,9 +184,9 @@ def _kept(workspace: Workspace, earlier: str, later: str) -> dict[str, int] | No
     store, pair = workspace.store, (earlier, later)
     builds = [store.build_of(name) for name in pair]
     for build, other in zip(builds, reversed(pair), strict=True):
-        if build.detail.get("previous") == other:
+        if build.detail.previous == other:
             return {row["predicate"]: row[PARTS[0]] for row in store.rows("changes", [build])}
     if store.pruned() & set(pair):
         return None
-    small = all(build.detail["beliefs"] <= SMALL["beliefs"] for build in builds)
+    small = all(build.detail.beliefs <= SMALL["beliefs"] for build in builds)
     return kept_by_predicate(workspace, builds[0].attempt_id, builds[1].attempt_id, small)

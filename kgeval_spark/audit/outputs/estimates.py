@@ -4,34 +4,51 @@ import math
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
-from kgeval_spark.arrays import from_bytes, to_bytes
+from kgeval_spark.arrays import Ints
 from kgeval_spark.audit.loop import Assessment, Loop
-from kgeval_spark.audit.state import Progress
+from kgeval_spark.audit.outputs.change import write_change
+from kgeval_spark.audit.outputs.groups import group_rows
+from kgeval_spark.audit.outputs.reliability import effort, provisional, reliability
+from kgeval_spark.audit.stored import StoredAudit
+from kgeval_spark.crowd.quality import worker_rows
 from kgeval_spark.estimation.costs import money_spent, spent_in_all
-from kgeval_spark.estimation.memo import Memo
 from kgeval_spark.estimation.observations import Draw, Observations
-from kgeval_spark.estimation.scores import Solved
-from kgeval_spark.inference.jobs import BeliefScores
-from kgeval_spark.store.store import Attempt, Step, Store
+from kgeval_spark.estimation.strategies.base import Breakdown
+from kgeval_spark.estimation.successive.strategy import Successive
+from kgeval_spark.store.store import Attempt
 
 
-def write_estimates(
-    attempt: Attempt,
-    loop: Loop,
-    observed: Observations,
-    assessment: Assessment,
-    answered: list[Draw],
-    predicates: list[str],
-    **figures: Any,
-) -> None:
-    """`answered` has the votes that have come, with those of an open batch, which are not counted yet."""
-    strategy = loop.strategy
-    beliefs, breakdown = strategy.engine.summary.beliefs, strategy.breakdown(observed)
+def write_results(
+    attempt: Attempt, audit: StoredAudit, closed: int, assessment: Assessment | None
+) -> Assessment:
+    """Write every table of results, from the batches up to `closed`."""
+    strategy, assignments, observed = audit.loop.strategy, audit.assignments, audit.observed(closed)
+    assessment, predicates = assessment or audit.loop.assess(observed), audit.release.predicates
+    # These have the votes of an open batch too, which are paid for but not counted yet.
+    answered = [draw for row in assignments.after(0) if (draw := assignments.given(row)).votes]
+    figures = effort(assignments) | {"provisional": any(draw.batch > closed for draw in answered)}
+    figures |= reliability(strategy, observed, assessment.estimate)
+    if figures["provisional"]:
+        figures |= provisional(strategy, audit.observed(closed + 1))
+    if audit.baseline and isinstance(strategy, Successive):
+        figures["baseline"] = audit.baseline.name
+        write_change(attempt, strategy, observed, audit.baseline.name, predicates)
+    breakdown, vote_log = strategy.breakdown(observed), assignments.vote_log
+    attempt.write("estimates", [_headline(audit.loop, observed, assessment, answered, breakdown) | figures])
+    attempt.write("predicate_estimates", _predicate_rows(predicates, audit.engine.summary.beliefs, breakdown))
+    attempt.write("group_estimates", group_rows(audit.release, audit.scope, strategy, observed))
+    attempt.write("workers", worker_rows(assignments.aggregation, vote_log.retracted, vote_log.barred))
+    return assessment
+
+
+def _headline(
+    loop: Loop, observed: Observations, assessment: Assessment, answered: list[Draw], breakdown: Breakdown
+) -> dict[str, Any]:
+    strategy, beliefs = loop.strategy, loop.strategy.engine.summary.beliefs
     early = [draw for draw in answered if draw.batch > observed.batches]
     labels_needed, hours_needed = loop.forecast(observed, assessment)
-    row = {
+    return {
         "batches": observed.batches,
         "beliefs": int(beliefs.sum()),
         "accuracy": assessment.estimate.accuracy,
@@ -46,8 +63,10 @@ def write_estimates(
         "hours_needed": hours_needed,
         "estimator": strategy.estimator(observed),
     }
-    attempt.write("estimates", [row | figures])
-    rows: list[dict[str, Any]] = [
+
+
+def _predicate_rows(predicates: list[str], beliefs: Ints, breakdown: Breakdown) -> list[dict[str, Any]]:
+    return [
         {
             "predicate": predicates[p],
             "beliefs": int(beliefs[p]),
@@ -57,55 +76,6 @@ def write_estimates(
         }
         for p in np.flatnonzero(beliefs)
     ]
-    attempt.write("predicate_estimates", rows)
-
-
-def write_scores(attempt: Attempt, solved: Solved, stored: dict[str, list[str]]) -> dict[str, list[str]]:
-    """Write the blocks whose scores have changed, and return where each block's are."""
-    places, tables = {}, []
-    for block, (digest, found) in solved.items():
-        places[str(block)] = stored.get(str(block), ["", ""])
-        if places[str(block)][1] != digest:
-            places[str(block)] = [attempt.id, digest]
-            count = len(found.nodes)
-            columns = {"node": found.nodes, "score": found.scores, "fixed_at": found.fixed_at}
-            tables.append(
-                pa.table({"block_id": np.full(count, block), "digest": [digest] * count, **columns})
-            )
-    if tables:
-        attempt.write("scores", pa.concat_tables(tables))
-    return places
-
-
-def read_scores(store: Store, progress: Progress) -> Solved:
-    table = store.tables.read(
-        "scores", {"attempt_id": sorted({attempt for attempt, _ in progress.scores.values()})}
-    )
-    groups = table.group_by(["block_id", "attempt_id"], use_threads=False)
-    solved: Solved = {}
-    for row in groups.aggregate([(name, "list") for name in ("node", "score", "fixed_at")]).to_pylist():
-        attempt, digest = progress.scores.get(str(row["block_id"]), ["", ""])
-        if attempt == row["attempt_id"]:
-            nodes, fixed_at = np.array(row["node_list"], np.int64), np.array(row["fixed_at_list"], np.int32)
-            solved[row["block_id"]] = (digest, BeliefScores(nodes, np.array(row["score_list"]), fixed_at))
-    return solved
-
-
-def write_memo(attempt: Attempt, memo: Memo) -> None:
-    rows = [
-        {"memo_id": f"{attempt.id} {i}", "kind": kind, "number": number, "arrays": to_bytes(arrays)}
-        for i, ((kind, number), arrays) in enumerate(memo.take_changes().items())
-    ]
-    attempt.write("memos", rows)
-
-
-def read_memo(store: Store, steps: list[Step]) -> Memo:
-    """Load only the last version of each entry, so that memory does not grow with the rounds."""
-    where = {"attempt_id": [step.attempt_id for step in steps if "memos" in step.tables]}
-    listed = store.tables.read("memos", where, ["memo_id", "kind", "number"]).sort_by("memo_id").to_pylist()
-    latest = {(row["kind"], row["number"]): row["memo_id"] for row in listed}
-    rows = store.tables.read("memos", {**where, "memo_id": list(latest.values())}).to_pylist()
-    return Memo({(row["kind"], row["number"]): from_bytes(row["arrays"]) for row in rows})
 
 
 def _figure(value: float) -> float | None:

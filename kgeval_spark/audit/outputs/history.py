@@ -3,7 +3,8 @@
 from collections import defaultdict
 from typing import Any
 
-from kgeval_spark.audit.state import MAIN_AUDIT, Progress, audits_of, estimates_of, step_of
+from kgeval_spark.audit.state import MAIN_AUDIT, estimates_of, results_step
+from kgeval_spark.store.details import Progress
 from kgeval_spark.store.store import Step, Store
 
 Row = dict[str, Any]
@@ -16,9 +17,9 @@ class History:
         self._audits = {
             (release, audit): progress
             for release in store.builds()
-            for audit, progress in audits_of(store, release).items()
+            for audit, progress in store.audits(release).items()
         }
-        self._results = [step_of(store, p.results_attempt or "") for p in self._audits.values()]
+        self._results = [step for key in self._audits for step in results_step(store, *key)]
 
     def releases(self) -> list[Row]:
         store, rows = self._store, []
@@ -35,11 +36,11 @@ class History:
                     self._audits.get((release, audit), Progress()),
                     results.get((release, audit), {}),
                 )
-                is_open = progress.opened > progress.closed
+                is_open, steps = progress.is_open, store.steps_of(release, audit)
                 rows.append(
                     {
                         **{
-                            name: build.detail.get(name)
+                            name: getattr(build.detail, name)
                             for name in ("beliefs", "previous", "kept", "added", "removed")
                         },
                         **{
@@ -52,7 +53,7 @@ class History:
                         "state": _state(result, is_open),
                         "newest": release == list(builds)[-1],
                         "built_at": store.built_at(release),
-                        "updated_at": (store.steps_of(release, audit) or [build])[-1].completed_at,
+                        "updated_at": (steps[-1] if steps else build).completed_at,
                         "open_batch": progress.opened if is_open else None,
                         "waiting": progress.waiting,
                     }
@@ -84,11 +85,11 @@ class History:
         rounds: dict[tuple[str, str | None, int], Step] = {}
         for step in self._store.steps:
             if "estimates" in step.tables and (
-                step.detail["closed"] or (step.detail.get("baseline") and self._carries(step))
+                step.detail.closed or (step.detail.baseline and self._carries(step))
             ):
-                key = step.release, step.audit, step.detail["closed"]
+                key = step.release, step.audit, step.detail.closed
                 # The answers of an open batch belong to the next round.
-                if key not in rounds or step.detail["opened"] == step.detail["closed"]:
+                if key not in rounds or not step.detail.is_open:
                     rounds[key] = step
         return list(rounds.values())
 
@@ -116,10 +117,8 @@ class History:
         return rows
 
     def suspects(self) -> list[Row]:
-        attempts = (self._store.steps_of(*key)[-1].detail.get("findings_attempt") for key in self._audits)
-        return self._store.rows(
-            "suspects", [step_of(self._store, attempt) for attempt in attempts if attempt]
-        )
+        attempts = {progress.findings_attempt for progress in self._audits.values()}
+        return self._store.rows("suspects", [s for s in self._store.steps if s.attempt_id in attempts])
 
     def workers(self) -> list[Row]:
         return self._store.rows("workers", self._results)

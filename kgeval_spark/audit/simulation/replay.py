@@ -1,10 +1,10 @@
 """Real votes that a simulation gives again."""
 
-from kgeval_spark.audit.scope import nodes_in_graph
 from kgeval_spark.audit.simulation.crowd import Recorded
 from kgeval_spark.crowd.formats.answers import ANSWER_COLUMNS, HAS_ANSWERS, answer_in, limited
 from kgeval_spark.files.inputs import Input, driver_rows, source_of
-from kgeval_spark.files.table import Row
+from kgeval_spark.files.table import Row, report_strays
+from kgeval_spark.hashing import nodes_by_id
 from kgeval_spark.release.release import Release
 
 _VERDICTS = {"true": True, "false": False, "unsure": None}
@@ -18,8 +18,10 @@ def read_replay(release: Release, given: Input, *earlier: Release) -> Recorded:
     for row in limited(driver_rows(given, HAS_ANSWERS)):
         if (word := "unsure" if _passed(row) else answer_in(row)) and word in _VERDICTS:
             votes.setdefault(row.belief(), []).append(_VERDICTS[word])
-    nodes = nodes_in_graph(release, source_of(given), list(votes), *earlier)
-    return {node: votes[belief] for belief, node in nodes.items()}
+    by_node = {node: votes[belief] for belief, node in nodes_by_id(votes, release.salt).items()}
+    there = {node for one in (release, *earlier) for node in one.members().among(list(by_node))}
+    report_strays(source_of(given), len(votes), len(there))
+    return {node: by_node[node] for node in there}
 
 
 def _passed(row: Row) -> bool:

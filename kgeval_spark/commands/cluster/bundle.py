@@ -117,7 +117,7 @@ def _fill(folder: Path, needed: list[Distribution], jars: dict[Path, Path], sett
     log.info("Copying %d packages and %d jars", len(needed), len(jars))
     environment = folder / _FOLDER
     # An editable install lists no source files, so the code is taken from where it was imported.
-    shutil.copytree(Path(__file__).parents[1], environment / "kgeval_spark")
+    shutil.copytree(Path(__file__).parents[2], environment / "kgeval_spark")
     for package in needed:
         for file in package.files or ():
             wanted = package.name != _OWN or file.parts[0].endswith(".dist-info")

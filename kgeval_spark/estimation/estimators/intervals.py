@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from functools import cache
 from statistics import NormalDist
 
+import scipy
+
 
 @dataclass(frozen=True)
 class Interval:
@@ -77,8 +79,9 @@ def size_for(share: float, margin: float, confidence: float) -> float:
 
 def jeffreys(share: float, size: float, confidence: float) -> tuple[float, float]:
     """Wilson's interval reaches much too far from a share near 0 or 1, where this one does not."""
-    from scipy.special import betaincinv
 
     tail = (1 - confidence) / 2
-    low, high = betaincinv(share * size + 0.5, (1 - share) * size + 0.5, (tail, 1 - tail)).tolist()
+    low, high = scipy.special.betaincinv(
+        share * size + 0.5, (1 - share) * size + 0.5, (tail, 1 - tail)
+    ).tolist()
     return min(low, share), max(high, share)

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import accumulate
 
-from kgeval_spark.errors import InputError, KgevalError
+from kgeval_spark.errors import InputError
 from kgeval_spark.progress import log
-from kgeval_spark.rules.limits import MAX_RULES
+from kgeval_spark.rules.limits import RuleFilter
 from kgeval_spark.rules.model import Rule, check_rule
 
 Words = tuple[str, str, str]
@@ -21,21 +21,6 @@ class Mined:
     rule: Rule  # weighted by its confidence
     support: int | None
     line: int
-
-
-@dataclass(frozen=True)
-class RuleFilter:
-    confidence: float = 0
-    support: int = 0
-    most: int | None = None
-
-    def __post_init__(self) -> None:
-        if not 0 <= self.confidence <= 1:
-            raise KgevalError("--min-rule-confidence must be from 0 to 1.")
-        if self.support < 0:
-            raise KgevalError("--min-rule-support must be at least 0.")
-        if self.most is not None and not 1 <= self.most <= MAX_RULES:
-            raise KgevalError(f"--top-rules must be from 1 to {MAX_RULES:,}.")
 
 
 def choose(found: Iterable[Mined], keep: RuleFilter, source: str) -> Iterator[Mined]:
@@ -53,10 +38,10 @@ def choose(found: Iterable[Mined], keep: RuleFilter, source: str) -> Iterator[Mi
                 passed += 1
                 yield mined
 
-    if keep.most is None:
+    if keep.top_rules is None:
         yield from passing()
     else:
-        best = heapq.nlargest(keep.most, passing(), lambda m: (m.rule.weight, m.support or 0, -m.line))
+        best = heapq.nlargest(keep.top_rules, passing(), lambda m: (m.rule.weight, m.support or 0, -m.line))
         left_out["past --top-rules"] = passed - len(best)
         yield from sorted(best, key=lambda mined: mined.line)
     if reasons := ", ".join(f"{count:,} {reason}" for reason, count in left_out.items() if count):
@@ -64,15 +49,15 @@ def choose(found: Iterable[Mined], keep: RuleFilter, source: str) -> Iterator[Mi
 
 
 def _reason_to_leave(mined: Mined, keep: RuleFilter, source: str) -> str | None:
-    if keep.support and mined.support is None:
+    if keep.min_rule_support and mined.support is None:
         raise InputError(source, "--min-rule-support needs a Support or Positive Examples column.")
     if not mined.rule.body:
         return "with no body"
     if not mined.rule.weight:
         return "with a confidence of 0"
-    if mined.rule.weight < keep.confidence:
+    if mined.rule.weight < keep.min_rule_confidence:
         return "under --min-rule-confidence"
-    if (mined.support or 0) < keep.support:
+    if (mined.support or 0) < keep.min_rule_support:
         return "under --min-rule-support"
     return None
 

@@ -8,10 +8,10 @@ from kgeval_spark.files.location import Location
 from kgeval_spark.files.text import ending_of, text_lines
 from kgeval_spark.progress import log
 from kgeval_spark.rules.formats import amie, anyburl
-from kgeval_spark.rules.formats.mined import RuleFilter, choose
+from kgeval_spark.rules.formats.mined import choose
 from kgeval_spark.rules.formats.pra import parse_pra
 from kgeval_spark.rules.formats.psl import parse_psl
-from kgeval_spark.rules.limits import MAX_RULE_CHARS, MAX_RULES
+from kgeval_spark.rules.limits import MAX_RULE_CHARS, MAX_RULES, RuleFilter
 from kgeval_spark.rules.model import Rule, check_rule
 
 FORMAT_WITHIN = 1000

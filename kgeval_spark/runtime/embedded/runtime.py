@@ -34,9 +34,9 @@ from kgeval_spark.runtime.base import (
 from kgeval_spark.runtime.cells import BAD_ROWS, cell_names
 from kgeval_spark.runtime.dispatch import dispatching
 from kgeval_spark.runtime.embedded import inputs
-from kgeval_spark.runtime.embedded.memory import counted
 from kgeval_spark.runtime.embedded.tables import EmbeddedTables
 from kgeval_spark.runtime.failures import FAILURES
+from kgeval_spark.runtime.memory import counted
 
 _SCRATCH: ContextVar[Path] = ContextVar("scratch")
 _MISREAD = re.compile(r"[\[\]*?{}%#\\]")

@@ -10,15 +10,17 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
 
+import grpc
 import pyspark
 from pyspark.sql import SparkSession
+from pyspark.sql.connect.client import DefaultChannelBuilder
 
 from kgeval_spark.errors import KgevalError, NeedsSparkError
 from kgeval_spark.progress import log
 from kgeval_spark.runtime.dispatch import dispatching
-from kgeval_spark.runtime.embedded.memory import usable_memory
 from kgeval_spark.runtime.embedded.port import HOST, close_to_others
 from kgeval_spark.runtime.embedded.runtime import EmbeddedRuntime
+from kgeval_spark.runtime.memory import usable_memory
 from kgeval_spark.runtime.sessions import attach
 from kgeval_spark.runtime.spark.connect import session_over
 from kgeval_spark.runtime.versions import line_of
@@ -45,11 +47,8 @@ def _started() -> tuple[SparkSession, int]:
         raise NeedsSparkError("On Windows the embedded runtime cannot close its port to other users.")
     line_of(pyspark.__version__)
 
-    import grpc
-    from pyspark.sql.connect.client import DefaultChannelBuilder
-
     with _environment(_settings()), dispatching(connect=True), _signals_kept():
-        from pysail.spark import SparkConnectServer
+        from pysail.spark import SparkConnectServer  # noqa: PLC0415 - it must see those settings
 
         session_over(f"sc://{HOST}").client.close()  # loads the client now, so that the port is open briefly
         server = SparkConnectServer(HOST, 0)

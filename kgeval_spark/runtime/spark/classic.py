@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import pyspark
+from graphframes import GraphFrame
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
@@ -52,8 +53,6 @@ class ClassicRuntime(SparkRuntime):
     def components(self, links: DataFrame) -> DataFrame | None:
         if not self._has_graphframes:
             return None
-
-        from graphframes import GraphFrame
 
         vertices = links.select(F.explode(F.array("src", "dst")).alias("id")).distinct()
         found = GraphFrame(vertices, links).connectedComponents(

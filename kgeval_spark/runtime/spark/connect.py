@@ -6,6 +6,9 @@ from contextlib import contextmanager
 from typing import Any
 
 from pyspark.sql import SparkSession
+from pyspark.sql.connect.client import DefaultChannelBuilder
+from pyspark.sql.connect.client.retries import DefaultPolicy
+from pyspark.sql.connect.session import SparkSession as ConnectSession
 
 from kgeval_spark.errors import KgevalError
 from kgeval_spark.progress import log
@@ -15,14 +18,12 @@ from kgeval_spark.runtime.failures import FAILURES
 
 def session_over(channel: Any) -> Any:
     """Unlike the builder's, this session does not become the active one, which is the caller's to choose."""
-    from pyspark.sql.connect.session import SparkSession as ConnectSession
 
     return ConnectSession(channel)
 
 
 @contextmanager
 def connected(url: str, settings: Mapping[str, str]) -> Iterator[SparkSession]:
-    from pyspark.sql.connect.client import DefaultChannelBuilder
 
     try:
         channel = DefaultChannelBuilder(url)
@@ -42,7 +43,6 @@ def connected(url: str, settings: Mapping[str, str]) -> Iterator[SparkSession]:
 @contextmanager
 def activated(spark: SparkSession) -> Iterator[None]:
     """PySpark gives a checkpoint's result to the thread's active session, whichever asked for it."""
-    from pyspark.sql.connect.session import SparkSession as ConnectSession
 
     active: Any = ConnectSession._active_session
     before, active.session = getattr(active, "session", None), spark
@@ -54,7 +54,6 @@ def activated(spark: SparkSession) -> Iterator[None]:
 
 def _greet(spark: Any, endpoint: str) -> None:
     """PySpark would try a server that is not there for ten minutes."""
-    from pyspark.sql.connect.client.retries import DefaultPolicy
 
     patient = spark.client.get_retry_policies()
     spark.client.set_retry_policies([DefaultPolicy(max_retries=3)])

@@ -1,5 +1,8 @@
 """Try what a long job on Spark would fail on later."""
 
+import hashlib
+import importlib
+import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -39,11 +42,6 @@ def check_shared(runtime: "SparkRuntime", folder: Path) -> None:
 def executors(runtime: "SparkRuntime") -> str:
     # A nested function travels by value, so it runs where this package is missing too.
     def installed(_: int) -> dict[str, str]:
-        import hashlib
-        import importlib
-        import socket
-        from pathlib import Path
-
         versions = {"host": socket.gethostname()}
         for name in names:
             try:

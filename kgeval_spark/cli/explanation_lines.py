@@ -1,60 +1,11 @@
-"""The `explain` and `suspects` commands, and their results in words."""
+"""An explanation and the suspects, for a terminal."""
 
-from collections.abc import Iterable, Iterator
-from typing import Annotated, Any
+from collections.abc import Iterator
 
-import typer
-
-from kgeval_spark.api import explaining as api
-from kgeval_spark.cli import options as o
-from kgeval_spark.cli.calling import call
-from kgeval_spark.cli.text import printable
 from kgeval_spark.results.explaining import Belief, Explanation, Prediction, Suspect, Suspects
 from kgeval_spark.results.wording import percent
 
 _INDENT = " " * 10
-
-
-@o.taking(o.RUNTIME)
-def explain(
-    context: typer.Context,
-    store: o.Store,
-    belief: Annotated[
-        list[str], typer.Argument(help="A belief_id, or subject, predicate and object.", metavar="BELIEF")
-    ],
-    top: Annotated[int, typer.Option(help="The most groundings and labels to list.", metavar="N")] = 10,
-    release: o.Release = None,
-    audit: o.Audit = "main",
-    engine: o.Engine = "auto",
-    config: o.Config = None,
-    json: o.Json = False,
-    **shared: Any,
-) -> None:
-    """Show why a belief has its score and its chance of being true. Writes nothing."""
-    call(api.explain, locals(), lambda found: _print(_explanation(found)))
-
-
-@o.taking(o.RUNTIME)
-def suspects(
-    context: typer.Context,
-    store: o.Store,
-    top: Annotated[int, typer.Option(help="How many to list.", metavar="N")] = 20,
-    unlabelled: Annotated[
-        bool, typer.Option("--unlabelled", help="Leave out those that people judged false.")
-    ] = False,
-    release: o.Release = None,
-    audit: o.Audit = "main",
-    engine: o.Engine = "auto",
-    config: o.Config = None,
-    json: o.Json = False,
-    **shared: Any,
-) -> None:
-    """List the beliefs most likely to be wrong, each with its reason."""
-    call(api.suspects, locals(), lambda found: _print(_suspects(found)))
-
-
-def _print(lines: Iterable[str]) -> None:
-    print("\n".join(map(printable, lines)))
 
 
 def _triple(belief: Belief | Suspect, names: dict[str, str]) -> str:
@@ -66,7 +17,7 @@ def _judged(belief: Belief) -> str:
     return f" [judged {belief.label}]" if belief.label else ""
 
 
-def _explanation(found: Explanation) -> Iterator[str]:
+def explanation_lines(found: Explanation) -> Iterator[str]:
     yield f"Belief    {_triple(found, found.names)}{_judged(found)}"
     scope = "" if found.in_scope else "; it is outside the scope"
     audit = f"audit {found.audit} ({found.strategy})"
@@ -142,7 +93,7 @@ def _model(model: Prediction, labelled: bool) -> Iterator[str]:
             yield f"  {t.contribution:+7.3f} = {product}   {t.feature}"
 
 
-def _suspects(found: Suspects) -> Iterator[str]:
+def suspect_lines(found: Suspects) -> Iterator[str]:
     yield (
         f"Release {found.release}, audit {found.audit}: {len(found.suspects):,} of {found.judged_false:,} "
         f"beliefs that people judged false and {found.predicted:,} that the model doubts most"

@@ -1,15 +1,16 @@
-"""How much the embedded runtime takes on. docs/sizing.md has the measurements."""
+"""How much the embedded runtime takes on. docs/benchmarks.md has the measurements."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sized
 from contextlib import suppress
 from pathlib import Path
+from typing import TypeVar
 
 import psutil
-import pyarrow as pa
 
 from kgeval_spark.errors import NeedsSparkError
 
 _BYTES_FOR_A_ROW = 1000
+_Rows = TypeVar("_Rows", bound=Sized)
 
 
 def usable_memory() -> int:
@@ -25,11 +26,11 @@ def most_rows() -> int:
     return usable_memory() // _BYTES_FOR_A_ROW
 
 
-def counted(source: str, write: Callable[[pa.RecordBatch], None]) -> Callable[[pa.RecordBatch], None]:
+def counted(source: str, write: Callable[[_Rows], None]) -> Callable[[_Rows], None]:
     """Stop at once on an input that would run out of memory minutes later."""
     rows, most = 0, most_rows()
 
-    def checked(batch: pa.RecordBatch) -> None:
+    def checked(batch: _Rows) -> None:
         nonlocal rows
         if (rows := rows + len(batch)) > most:
             raise NeedsSparkError(

@@ -1,0 +1,118 @@
+"""The steps that change an audit. Each commits all or nothing, with the results that follow from it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from kgeval_spark.audit.diagnostics.suspects import write_diagnostics
+from kgeval_spark.audit.inference_cache import write_memo, write_scores
+from kgeval_spark.audit.loop import Assessment
+from kgeval_spark.audit.outputs.estimates import write_results
+from kgeval_spark.audit.stored import StoredAudit
+from kgeval_spark.crowd.votes import Vote
+from kgeval_spark.store.details import Progress
+from kgeval_spark.store.store import Attempt
+
+
+def open_batch(audit: StoredAudit) -> None:
+    """Leave a batch open, unless the audit is done."""
+    refresh(audit)
+    assignments, closed = audit.assignments, audit.progress.closed
+    if assignments.after(closed):
+        return
+    observed = audit.observed(closed)
+    assessment = audit.loop.assess(observed)
+    draws = [] if assessment.done_reason else audit.loop.batch(observed, assessment)
+    changed = audit.new_instructions or audit.new_scope
+    if draws or changed or audit.progress.whole_basis != audit.basis(closed, whole=True):
+        attempt, progress = _begin(audit)
+        assignments.add(attempt, draws, audit.releases)
+        assignments.request_votes(attempt, closed)
+        _commit(audit, attempt, "next", replace(progress, opened=closed + bool(draws)), assessment)
+    if draws and not assignments.waiting(closed):  # experts had judged all of a second look already
+        record_votes(audit, [])
+        open_batch(audit)
+
+
+def record_votes(
+    audit: StoredAudit, votes: Sequence[Vote], close: bool = False, files: Sequence[tuple[str, str]] = ()
+) -> None:
+    """Add votes, close the open batch if it is complete or `close` is set, and estimate."""
+    attempt, progress = _begin(audit)
+    audit.assignments.vote_log.add(attempt, votes)
+    _recount(
+        audit,
+        attempt,
+        "submit" if votes or close else "refresh",
+        replace(progress, files_read=[*files]),
+        close,
+    )
+
+
+def record_retraction(
+    audit: StoredAudit, votes: Sequence[Vote], retracted: bool, bars: dict[str, bool]
+) -> None:
+    """Take votes out of the count or put them back, and bar workers or let them in."""
+    attempt, progress = _begin(audit)
+    audit.assignments.vote_log.retract(attempt, votes, retracted, bars)
+    _recount(audit, attempt, "retract", replace(progress, bars=bars), close=False)
+
+
+def void_batch(audit: StoredAudit) -> None:
+    """Void the open batch. Its answers are then known beforehand, as another audit's are."""
+    attempt, progress = _begin(audit)
+    cancelled = [*progress.cancelled, audit.assignments.cancel(attempt, progress.closed)]
+    _commit(audit, attempt, "cancel", replace(progress, opened=progress.closed, cancelled=cancelled))
+
+
+def refresh(audit: StoredAudit, whole: bool = False) -> None:
+    """Catch up with a new build, new settings, or votes on its own beliefs or, if `whole`, on any."""
+    progress = audit.progress
+    basis = progress.whole_basis if whole else progress.own_basis
+    started = progress.opened or progress.baseline
+    if started and (audit.new_instructions or basis != audit.basis(progress.closed, whole)):
+        record_votes(audit, [])
+
+
+def _begin(audit: StoredAudit) -> tuple[Attempt, Progress]:
+    attempt = audit.release.store.begin(audit.release.name, audit.name)
+    return attempt, replace(audit.progress, bars={}, files_read=[])
+
+
+def _recount(audit: StoredAudit, attempt: Attempt, kind: str, progress: Progress, close: bool) -> None:
+    assignments = audit.assignments
+    assignments.recount()
+    assignments.request_votes(attempt, progress.opened if close else progress.closed)
+    closed = progress.opened if close or not assignments.waiting(progress.closed) else progress.closed
+    _commit(audit, attempt, kind, replace(progress, closed=closed))
+
+
+def _commit(
+    audit: StoredAudit, attempt: Attempt, kind: str, progress: Progress, assessment: Assessment | None = None
+) -> None:
+    closed, build = progress.closed, audit.release.build.attempt_id
+    if audit.new_scope:
+        progress = replace(progress, scope_attempt=attempt.id if audit.scope else None)
+        if audit.scope:
+            audit.scope.write(attempt, "scopes")
+    if audit.new_instructions:
+        attempt.write("briefings", [audit.new_instructions.row()])
+    if kind == "cancel" or progress.whole_basis != audit.basis(closed, whole=True):
+        assessment = write_results(attempt, audit, closed, assessment)
+        progress = replace(progress, results_attempt=attempt.id)
+    # On a large release the suspects would double a round's time, so they wait for the last one.
+    if audit.release.small or (assessment and assessment.done_reason):
+        progress = write_diagnostics(attempt, audit, progress)
+    stored_scores = progress.scores if progress.build == build else {}
+    progress = replace(
+        progress,
+        settings=audit.settings.model_dump(),
+        waiting=audit.assignments.waiting(closed),
+        build=build,
+        baseline=audit.baseline.name if audit.baseline else None,
+        scores=write_scores(attempt, audit.loop.strategy.inference.solved, stored_scores),
+        own_basis=audit.basis(closed, whole=False),
+        whole_basis=audit.basis(closed, whole=True),
+    )
+    write_memo(attempt, audit.memo)
+    attempt.commit(kind, progress)
+    audit.progress, audit.new_scope, audit.new_instructions = progress, None, None

@@ -1,0 +1,71 @@
+"""The `explain` and `suspects` commands. Neither writes to the store."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import fields
+
+from kgeval_spark.audit.diagnostics.explanation import explain_belief
+from kgeval_spark.audit.diagnostics.suspects import current_suspects
+from kgeval_spark.audit.stored import StoredAudit, open_audit
+from kgeval_spark.commands.options import Target
+from kgeval_spark.errors import KgevalError
+from kgeval_spark.files.columns import TRIPLE
+from kgeval_spark.files.location import Location
+from kgeval_spark.identity import BELIEF_ID, belief_id
+from kgeval_spark.results.explaining import (
+    Explanation,
+    Suspect,
+    Suspects,
+)
+from kgeval_spark.runtime.workspace import Workspace
+
+MAX_LISTED = 10_000
+
+
+def explain(store: Location, target: Target, belief: str | Sequence[str], top: int) -> Explanation:
+    _check_top(top)
+    id_ = _id_of(belief)
+    with Workspace(store, target.runs.request()) as workspace:
+        return explain_belief(open_audit(workspace, target.release, target.audit, target.engine), id_, top)
+
+
+def suspects(store: Location, target: Target, top: int, unlabelled: bool) -> Suspects:
+    _check_top(top)
+    with Workspace(store, target.runs.request()) as workspace:
+        return _listed(open_audit(workspace, target.release, target.audit, target.engine), top, unlabelled)
+
+
+def _listed(audit: StoredAudit, top: int, unlabelled: bool) -> Suspects:
+    rows = current_suspects(audit)
+    predicted = [row for row in rows if row["label"] != "false"]
+    shown = (predicted if unlabelled else rows)[:top]
+    return Suspects(
+        release=audit.release.name,
+        audit=audit.name,
+        batches=audit.progress.closed,
+        judged_false=len(rows) - len(predicted),
+        predicted=len(predicted),
+        suspects=[Suspect(*(row[field.name] for field in fields(Suspect))) for row in shown],
+        names=audit.release.names(row[part] for row in shown for part in TRIPLE),
+    )
+
+
+def _check_top(top: int) -> None:
+    if not 0 <= top <= MAX_LISTED:
+        raise KgevalError(f"--top must be from 0 to {MAX_LISTED:,}.")
+
+
+def _id_of(belief: str | Sequence[str]) -> str:
+    parts = [belief] if isinstance(belief, str) else list(belief)
+    if all(isinstance(part, str) for part in parts):
+        if len(parts) == 1 and re.fullmatch(BELIEF_ID, parts[0].strip()):
+            return parts[0].strip()
+        if len(parts) == len(TRIPLE):
+            try:
+                return belief_id(*parts)
+            except UnicodeEncodeError:
+                raise KgevalError("The belief's terms are not UTF-8. Give its belief_id.") from None
+    raise KgevalError(
+        f"{parts!r:.200} names no belief. Give a belief_id, or the subject, predicate and object as three "
+        "arguments, each in quotes if it has spaces."
+    )

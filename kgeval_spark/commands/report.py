@@ -1,0 +1,14 @@
+"""The `report` command."""
+
+from kgeval_spark.commands.options import AuditChoice
+from kgeval_spark.files.location import Location
+from kgeval_spark.reporting.audit import write_report
+from kgeval_spark.reporting.audit_data import report_data
+from kgeval_spark.results.releases import Report
+from kgeval_spark.runtime.workspace import Workspace
+
+
+def report(store: Location, out: Location, choice: AuditChoice) -> Report:
+    with Workspace(store, choice.runs.request()) as workspace:
+        data = report_data(workspace, choice.release, choice.audit)
+    return Report(str(write_report(data, out)), data.now.release, choice.audit)

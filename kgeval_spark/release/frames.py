@@ -1,0 +1,97 @@
+"""Read a release of any size as DataFrames."""
+
+import pickle
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import pyarrow as pa
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from kgeval_spark.crowd.formats.answers import ANSWER_COLUMNS, HAS_ANSWERS
+from kgeval_spark.estimation.engine import Engine
+from kgeval_spark.estimation.memo import Memo
+from kgeval_spark.files.columns import TRIPLE
+from kgeval_spark.files.inputs import Input
+from kgeval_spark.files.table import NAMES_A_BELIEF, SmallTable
+from kgeval_spark.graph.frames import materialise, small_frame
+from kgeval_spark.graph.io.annotations import read_labels, read_listed
+from kgeval_spark.graph.io.sources import read_table
+from kgeval_spark.release.reader import EDGE, GROUNDING, Accumulator, Labels, ReleaseReader, groundings_of
+from kgeval_spark.release.spark_engine import SparkEngine
+from kgeval_spark.runtime.belief_set import BeliefSet
+from kgeval_spark.runtime.frame_belief_set import FrameBeliefSet
+
+_BROADCAST_GROUNDINGS = 2_000_000
+
+
+class FrameReader(ReleaseReader):
+    def own(self, beliefs: BeliefSet) -> FrameBeliefSet:
+        return FrameBeliefSet.of(self._workspace, beliefs)
+
+    def members(self) -> BeliefSet:
+        return self._set(self._frame("features"))
+
+    def stored_scope(self, attempt_id: str) -> BeliefSet:
+        return self._set(self._workspace.spark_tables.frame("scopes", attempt_id))
+
+    def meeting(self, column: str, values: Sequence[str]) -> BeliefSet:
+        beliefs = self._frame("beliefs")
+        if column in TRIPLE:
+            return self._set(beliefs.where(F.col(column).isin(*values)))
+        rows = beliefs.select("node", F.explode("sources").alias("row"))
+        return self._set(rows.where(F.col("row.columns")[column].isin(*values)).select("node").distinct())
+
+    def listed(self, table: "Input | SmallTable") -> BeliefSet:
+        rows = read_table(self._workspace.spark, table, NAMES_A_BELIEF)
+        return self._set(read_listed(rows, self._frame("features"), self._build.detail.salt))
+
+    def labels(self, table: "Input | SmallTable") -> Labels:
+        rows = read_table(self._workspace.spark, table, HAS_ANSWERS)
+        column = next(name for name in ANSWER_COLUMNS if name in rows.columns)
+        labelled = read_labels(rows, column, self._frame("features"), self._build.detail.salt)
+        return Labels(self._set(labelled), self._set(labelled.where("label")))
+
+    def group_sizes(self, scope: BeliefSet) -> dict[int, int]:
+        members = self._frame("group_members").join(self.own(scope).frame, "node", "left_semi")
+        return dict(members.groupBy("group_id").count().collect())
+
+    def engine(self, scope: BeliefSet | None, memo: Memo) -> Engine:
+        built = self._build.detail
+        blocks = self._frame("blocks") if built.blocks else None
+        nodes = None if scope is None else self.own(scope).frame
+        return SparkEngine(self._frame("features"), blocks, nodes, built, memo)
+
+    def accumulate(self, into: Sequence[Accumulator], members: Sequence[str], heads: Sequence[str]) -> None:
+        anywhere = dict.fromkeys(heads, False) | dict.fromkeys(members, True)
+        rows = [{"belief_id": id_, "anywhere": flag} for id_, flag in anywhere.items()]
+        marks = small_frame(self._workspace.spark, rows, belief_id=pa.string(), anywhere=pa.bool_())
+        edges = self._frame("ecg_edges").select(*EDGE)
+        near = edges.join(marks, "belief_id", "inner").where(F.col("anywhere") | (F.col("role") == "head"))
+        # Knowing that they are few spares the large tables a shuffle.
+        ids = materialise(near.select("grounding_id"))
+        ids = F.broadcast(ids) if ids.count() <= _BROADCAST_GROUNDINGS else ids
+        atoms = edges.join(ids, "grounding_id", "left_semi").groupBy("grounding_id")
+        about = self._frame("groundings").select(*GROUNDING).join(ids, "grounding_id", "left_semi")
+        whole = about.join(atoms.agg(F.collect_list(F.struct(*EDGE)).alias("atoms")), "grounding_id", "inner")
+        task = partial(_accumulated, pickle.dumps(into), self._build.detail.salt)
+        for (result,) in whole.mapInArrow(task, "filled binary").collect():
+            for one, other in zip(into, pickle.loads(result), strict=True):
+                one.merge(other)
+
+    def _frame(self, table: str) -> DataFrame:
+        return self._workspace.spark_tables.frame(table, self._build.attempt_id)
+
+    def _set(self, rows: DataFrame) -> BeliefSet:
+        return FrameBeliefSet(self._workspace, rows)
+
+
+def _accumulated(empty: bytes, salt: int, batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    filled: list[Accumulator] = []
+    for batch in batches:
+        filled = filled or pickle.loads(empty)
+        found = groundings_of(batch, pa.Table.from_struct_array(batch["atoms"].flatten()), salt)
+        for one in filled:
+            one.add(found)
+    if filled:
+        yield pa.record_batch({"filled": [pickle.dumps(filled)]})
