@@ -84,7 +84,7 @@ def test_a_slow_writer_cannot_put_an_older_view_back(spark, tmp_path):
 
 
 def test_every_column_of_the_views_is_documented():
-    text = (ROOT / "docs" / "dashboards.md").read_text()
+    text = (ROOT / "docs" / "reference" / "dashboard-tables.md").read_text()
     assert [
         name for table, schema in VIEWS.items() for name in (table, *schema.names) if f"`{name}`" not in text
     ] == []
