@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import typer
 
-from kgeval_spark.cli.main import app
+from kgeval_spark.cli.main import make_app
 
 PAGE = Path(__file__).parent / "reference" / "commands.md"
 
@@ -78,7 +78,7 @@ def link_to(group: str, taken: list[Row], whole: list[Row]) -> str:
 
 
 def reference() -> str:
-    commands = dict(commands_under(typer.main.get_command(app)))
+    commands = dict(commands_under(typer.main.get_command(make_app())))
     rows = {name: [row_of(param) for param in command.params] for name, command in commands.items()}
     shared: dict[str, list[Row]] = {}
     for row, uses in Counter(row for own in rows.values() for row in own if row.group).items():

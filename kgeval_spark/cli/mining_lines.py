@@ -3,13 +3,14 @@
 from collections import Counter
 
 from kgeval_spark.results.mining import MiningResult
+from kgeval_spark.results.wording import counted
 
 _SHOWN = 10
 
 
 def mining_lines(result: MiningResult, out: str) -> list[str]:
     kinds = sorted(Counter(one.kind for one in result.mined).items())
-    lines = [f"{out} has {result.rules:,} rules, from {result.beliefs:,} beliefs."]
+    lines = [f"{out} has {counted(result.rules, 'rule')}, from {counted(result.beliefs, 'belief')}."]
     if result.mined:
         lines.append("  " + ", ".join(f"{count:,} {kind}" for kind, count in kinds))
         lines.append(f"{'Support':>11}{'Coverage':>10}  Rule, weighted by its PCA confidence")

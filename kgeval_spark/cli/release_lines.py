@@ -7,7 +7,7 @@ from rich.table import Table
 
 from kgeval_spark.cli.text import printable
 from kgeval_spark.results.releases import Check, Compaction, Comparison, Condition, Cycle
-from kgeval_spark.results.wording import change_caveats
+from kgeval_spark.results.wording import change_caveats, counted
 
 _SHOWN = 30
 _VERDICTS = {"drop": "it is worse", "rise": "it is better", "same": "no change", "undecided": "undecided"}
@@ -38,7 +38,7 @@ def comparison_lines(found: Comparison) -> Iterator[str]:
 def comparison_table(found: Comparison) -> Table:
     moved = [one for one in found.predicates if one.verdict != "same"]
     moved.sort(key=lambda one: (one.verdict != "drop", one.change is None, one.change))
-    note = f"{len(found.predicates) - len(moved[:_SHOWN]):,} predicates are left out; --json has all."
+    note = f"This leaves out {counted(len(found.predicates) - len(moved[:_SHOWN]), 'predicate')}; --json has all."
     table = Table(
         box=box.SIMPLE_HEAD,
         caption=note * (len(found.predicates) > len(moved[:_SHOWN])),
@@ -67,7 +67,7 @@ def check_lines(found: Check) -> Iterator[str]:
 
 
 def compaction_lines(found: Compaction) -> Iterator[str]:
-    yield f"The store is compacted, and has the graphs of {len(found.kept):,} releases."
+    yield f"The store is compacted, and has the graphs of {counted(len(found.kept), 'release')}."
     if found.dropped:
         yield f"Dropped the graphs of: {', '.join(found.dropped)}. Their answers and results are kept."
 
@@ -76,7 +76,7 @@ def cycle_lines(found: Cycle) -> Iterator[str]:
     if found.busy:
         yield "Another job is at work on this inbox, so this one did nothing."
         return
-    yield f"Took in {len(found.submitted):,} answer files."
+    yield f"Took in {counted(len(found.submitted), 'answer file')}."
     yield from (f"Set aside {one.file}: {one.reason}" for one in found.set_aside)
     yield from (f"Built release {name}." for name in found.built)
     state = "is done" if found.done else f"waits for batch {found.batch}"

@@ -20,6 +20,7 @@ from kgeval_spark.results.mining import MiningResult
 from kgeval_spark.results.releases import Check, Compaction, Comparison, Cycle, Report
 from kgeval_spark.results.scoring import Scores
 from kgeval_spark.results.tools import Bundle, Diagnosis, Generated
+from kgeval_spark.results.wording import counted
 
 _PIPE_WIDTH = 160
 _WORDINGS_SHOWN = 20
@@ -57,7 +58,7 @@ def show(result: object, given: Mapping[str, Any]) -> None:
         case Report():
             lines = [f"The report on release {result.release} is {result.file}"]
         case Generated():
-            made = f"{result.beliefs:,} beliefs, {result.truth:.1%} of them true"
+            made = f"{counted(result.beliefs, 'belief')}, {result.truth:.1%} of them true"
             lines = [f"{result.folder} has {made}, and {result.rules} rules."]
         case Diagnosis():
             lines = [f"{'ok' if c.ok else 'FAILED':7}{c.name:11}{c.detail}" for c in result.checks]
@@ -89,10 +90,10 @@ def _build(built: BuildResult) -> list[str]:
     state = "is built" if built.changed else "was built from these inputs already"
     lines = [
         f"Release {built.release} {state}.",
-        f"  {built.rows:,} rows read = {built.beliefs:,} kept + {built.duplicates:,} duplicates"
+        f"  {counted(built.rows, 'row')} read = {built.beliefs:,} kept + {counted(built.duplicates, 'duplicate')}"
         f" + {built.rejected:,} rejected" + (f" + {built.excluded:,} excluded" if built.excluded else ""),
-        f"  {built.beliefs:,} beliefs of {built.predicates:,} predicates"
-        + (f", and names for {built.names:,} terms" if built.names else ""),
+        f"  {counted(built.beliefs, 'belief')} of {counted(built.predicates, 'predicate')}"
+        + (f", and names for {counted(built.names, 'term')}" if built.names else ""),
     ]
     if built.previous is not None:
         lines.append(
@@ -114,10 +115,10 @@ def _build(built: BuildResult) -> list[str]:
     if built.rules:
         capped = built.uncapped_groundings > built.groundings
         lines += [
-            f"  {built.rules:,} rules, {built.groundings:,} groundings"
+            f"  {counted(built.rules, 'rule')}, {counted(built.groundings, 'grounding')}"
             + (f" (capped, from about {built.uncapped_groundings:,})" if capped else ""),
-            f"  {built.coupled_beliefs:,} coupled beliefs, {built.components:,} components "
-            f"(the largest has {built.largest_component:,}), {built.blocks:,} blocks"
+            f"  {counted(built.coupled_beliefs, 'coupled belief')}, {counted(built.components, 'component')} "
+            f"(the largest has {built.largest_component:,}), {counted(built.blocks, 'block')}"
             + (f", of which {built.pieces:,} are pieces of split components" if built.pieces else ""),
         ]
     if built.never_fire:
@@ -129,7 +130,9 @@ def _build(built: BuildResult) -> list[str]:
 
 
 def _dry_run(found: DryRun) -> list[str]:
-    lines = [f"{found.beliefs:,} beliefs, {found.rules:,} rules, about {found.groundings:,} groundings"]
+    lines = [
+        f"{counted(found.beliefs, 'belief')}, {counted(found.rules, 'rule')}, about {counted(found.groundings, 'grounding')}"
+    ]
     if found.estimates:
         lines.append(f"{'Groundings':>14}{'Uncapped':>18}  Rule, and its worst hub")
     for one in sorted(found.estimates, key=lambda one: (not one.over_limit, -one.groundings)):
@@ -153,7 +156,7 @@ def _bundle(bundle: Bundle) -> list[str]:
 def _batch(batch: Batch) -> list[str]:
     if batch.done:
         return ["The audit is done, so no batch was written. `kgeval status` has the result."]
-    lines = [f"Batch {batch.batch} is in {', '.join(batch.files)}, with {batch.size:,} beliefs."]
+    lines = [f"Batch {batch.batch} is in {', '.join(batch.files)}, with {counted(batch.size, 'belief')}."]
     shares = Counter(row["worker"] or "anyone else" for row in batch.rows if "worker" in row)
     if set(shares) - {"anyone else"}:
         lines.append("  " + ", ".join(f"{count:,} for {worker}" for worker, count in shares.items()))
@@ -165,9 +168,11 @@ def _batch(batch: Batch) -> list[str]:
         lines.append(f"  These have judged them, and must not answer them again: {', '.join(batch.not_for)}")
     if batch.second_looks:
         lines.append(f"  {batch.second_looks:,} are the experts' second look at what checkers have answered.")
-    if batch.labels_needed is not None:
+    if batch.labels_needed is not None and batch.labels_needed <= batch.size:
+        lines.append("It may be the last.")
+    elif batch.labels_needed is not None:
         lines.append(
-            f"With it, about {batch.labels_needed:,} labels or {batch.hours_needed:.1f} hours are to go."
+            f"With it, about {counted(batch.labels_needed, 'label')} or {batch.hours_needed:.1f} hours are to go."
         )
     if batch.wordings:
         lines.append("Checkers judge what they read. Check that these say what the graph means:")
@@ -179,7 +184,7 @@ def _batch(batch: Batch) -> list[str]:
 
 def _simulation(found: Simulation) -> list[str]:
     lines = [
-        f"Release {found.release}, {found.strategy}, {found.beliefs:,} beliefs in scope: "
+        f"Release {found.release}, {found.strategy}, {counted(found.beliefs, 'belief')} in scope: "
         f"means of {found.repeats:,} repeats",
         f"Truth       {found.truth:.1%}",
         "Done        "

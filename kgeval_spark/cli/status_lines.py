@@ -7,7 +7,7 @@ from rich.table import Table
 
 from kgeval_spark.cli.text import printable
 from kgeval_spark.results.auditing import Preview, RunResult, Status
-from kgeval_spark.results.wording import JUDGES, caveats_of, percent
+from kgeval_spark.results.wording import JUDGES, caveats_of, counted, percent
 
 _SHOWN = 30
 REASONS = {
@@ -34,7 +34,7 @@ def status_lines(now: Status) -> Iterator[str]:
             f"{now.new_votes:,} answers would be recorded, of which {now.corrections:,} replace one; "
             f"{now.ignored_votes:,} would change nothing."
         )
-    yield f"Release {now.release}, audit {now.audit} ({now.strategy}), {now.beliefs:,} beliefs in scope"
+    yield f"Release {now.release}, audit {now.audit} ({now.strategy}), {counted(now.beliefs, 'belief')} in scope"
     yield from _accuracy(now)
     if now.accuracy is not None and now.estimator:
         yield f"Estimator {now.estimator}: " + _ESTIMATORS[now.estimator].format(now.baseline)
@@ -66,11 +66,11 @@ def _accuracy(now: Status) -> Iterator[str]:
 
 def _work(now: Status) -> Iterator[str]:
     notes = [
-        f"{now.labels:,}{' fresh' * bool(now.reused)} in {now.batches:,} batches, about {now.hours:.2f} hours"
+        f"{now.labels:,}{' fresh' * bool(now.reused)} in {counted(now.batches, 'batch', 'batches')}, about {now.hours:.2f} hours"
     ]
     if now.measured_hours is not None:
         notes.append(f"{now.measured_hours:.2f} hours measured")
-    notes += [f"{now.votes:,} votes"] * (now.votes > now.labels) + [f"{now.reused:,} reused"] * bool(
+    notes += [f"{counted(now.votes, 'vote')}"] * (now.votes > now.labels) + [f"{now.reused:,} reused"] * bool(
         now.reused
     )
     notes += [f"{now.expert_labels:,} by experts"] * (0 < now.expert_labels != now.votes)
@@ -79,7 +79,7 @@ def _work(now: Status) -> Iterator[str]:
     if now.done_reason:
         yield f"Done      {REASONS[now.done_reason]}" + f" ({now.spent:,g})" * (now.done_reason == "budget")
     elif now.labels_needed is not None:
-        yield f"To go     about {now.labels_needed:,} labels, or {now.hours_needed:.1f} hours"
+        yield f"To go     about {counted(now.labels_needed, 'label')}, or {now.hours_needed:.1f} hours"
 
 
 def _workers(now: Status) -> Table:
@@ -106,7 +106,7 @@ def _predicates(now: Status) -> Table:
         ["* No label of its own."] if any(not p.labels and p.accuracy is not None for p in largest) else []
     )
     if len(now.predicates) > _SHOWN:
-        notes.append(f"These are the largest of {len(now.predicates):,} predicates; --json has all.")
+        notes.append(f"These are the largest of {counted(len(now.predicates), 'predicate')}; --json has all.")
     table = Table(box=box.SIMPLE_HEAD, caption=" ".join(notes), caption_justify="left")
     table.add_column("Predicate", overflow="fold")
     for heading in ("Beliefs", "Labels", "Accuracy", "Interval", "Inferred"):
