@@ -38,7 +38,7 @@ def comparison_lines(found: Comparison) -> Iterator[str]:
 def comparison_table(found: Comparison) -> Table:
     moved = [one for one in found.predicates if one.verdict != "same"]
     moved.sort(key=lambda one: (one.verdict != "drop", one.change is None, one.change))
-    note = f"This leaves out {counted(len(found.predicates) - len(moved[:_SHOWN]), 'predicate')}; --json has all."
+    note = f"Predicates left out: {len(found.predicates) - len(moved[:_SHOWN]):,}; --json has all."
     table = Table(
         box=box.SIMPLE_HEAD,
         caption=note * (len(found.predicates) > len(moved[:_SHOWN])),

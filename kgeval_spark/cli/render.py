@@ -90,7 +90,8 @@ def _build(built: BuildResult) -> list[str]:
     state = "is built" if built.changed else "was built from these inputs already"
     lines = [
         f"Release {built.release} {state}.",
-        f"  {counted(built.rows, 'row')} read = {built.beliefs:,} kept + {counted(built.duplicates, 'duplicate')}"
+        f"  {counted(built.rows, 'row')} read = {built.beliefs:,} kept"
+        f" + {counted(built.duplicates, 'duplicate')}"
         f" + {built.rejected:,} rejected" + (f" + {built.excluded:,} excluded" if built.excluded else ""),
         f"  {counted(built.beliefs, 'belief')} of {counted(built.predicates, 'predicate')}"
         + (f", and names for {counted(built.names, 'term')}" if built.names else ""),
@@ -131,7 +132,8 @@ def _build(built: BuildResult) -> list[str]:
 
 def _dry_run(found: DryRun) -> list[str]:
     lines = [
-        f"{counted(found.beliefs, 'belief')}, {counted(found.rules, 'rule')}, about {counted(found.groundings, 'grounding')}"
+        f"{counted(found.beliefs, 'belief')}, {counted(found.rules, 'rule')}, "
+        f"about {counted(found.groundings, 'grounding')}"
     ]
     if found.estimates:
         lines.append(f"{'Groundings':>14}{'Uncapped':>18}  Rule, and its worst hub")
@@ -172,7 +174,7 @@ def _batch(batch: Batch) -> list[str]:
         lines.append("It may be the last.")
     elif batch.labels_needed is not None:
         lines.append(
-            f"With it, about {counted(batch.labels_needed, 'label')} or {batch.hours_needed:.1f} hours are to go."
+            f"With it, about {batch.labels_needed:,} labels or {batch.hours_needed:.1f} hours are to go."
         )
     if batch.wordings:
         lines.append("Checkers judge what they read. Check that these say what the graph means:")

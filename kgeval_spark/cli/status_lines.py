@@ -34,7 +34,8 @@ def status_lines(now: Status) -> Iterator[str]:
             f"{now.new_votes:,} answers would be recorded, of which {now.corrections:,} replace one; "
             f"{now.ignored_votes:,} would change nothing."
         )
-    yield f"Release {now.release}, audit {now.audit} ({now.strategy}), {counted(now.beliefs, 'belief')} in scope"
+    size = counted(now.beliefs, "belief")
+    yield f"Release {now.release}, audit {now.audit} ({now.strategy}), {size} in scope"
     yield from _accuracy(now)
     if now.accuracy is not None and now.estimator:
         yield f"Estimator {now.estimator}: " + _ESTIMATORS[now.estimator].format(now.baseline)
@@ -66,7 +67,8 @@ def _accuracy(now: Status) -> Iterator[str]:
 
 def _work(now: Status) -> Iterator[str]:
     notes = [
-        f"{now.labels:,}{' fresh' * bool(now.reused)} in {counted(now.batches, 'batch', 'batches')}, about {now.hours:.2f} hours"
+        f"{now.labels:,}{' fresh' * bool(now.reused)} in {counted(now.batches, 'batch', 'batches')}, "
+        f"about {now.hours:.2f} hours"
     ]
     if now.measured_hours is not None:
         notes.append(f"{now.measured_hours:.2f} hours measured")

@@ -24,10 +24,6 @@ Caveat = tuple[str, str]
 """A topic in one word, and sentences."""
 
 
-def counted(number: int, one: str, several: str = "") -> str:
-    return f"1 {one}" if number == 1 else f"{number:,} {several or one + 's'}"
-
-
 def percent(share: float | None, digits: int = 1) -> str:
     """Only all is 100%, and only none is 0%."""
     if share is None:

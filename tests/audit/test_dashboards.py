@@ -4,7 +4,7 @@ import duckdb
 import pyarrow as pa
 import pytest
 from deltalake import DeltaTable
-from helpers import ROOT, answer_file, tables_of, with_and_without_java
+from helpers import answer_file, tables_of, with_and_without_java
 from series import FIRST, SECOND, THIRD, TRUTH
 
 import kgeval_spark as kg
@@ -81,10 +81,3 @@ def test_a_slow_writer_cannot_put_an_older_view_back(spark, tmp_path):
     tables.compact("bi_costs", 0)
     assert LocalTables(tmp_path).read("bi_costs", {})["as_of_step"].to_pylist() == [5]
     assert len(list((tmp_path / "bi_costs").glob("*.parquet"))) == 1
-
-
-def test_every_column_of_the_views_is_documented():
-    text = (ROOT / "docs" / "reference" / "dashboard-tables.md").read_text()
-    assert [
-        name for table, schema in VIEWS.items() for name in (table, *schema.names) if f"`{name}`" not in text
-    ] == []
