@@ -4,7 +4,7 @@ import os
 
 from kgeval_spark.building.options import BuildOptions
 from kgeval_spark.files.columns import NAMED, TRIPLE, Wanted
-from kgeval_spark.files.formats import RDF_FORMATS, format_of
+from kgeval_spark.files.formats.registry import RDF_FORMATS, format_of
 from kgeval_spark.files.inputs import Input, file_digest, preread, source_of
 from kgeval_spark.files.listing import list_local
 from kgeval_spark.files.reading import PLAIN, Reading

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 
 from kgeval_spark.arrays import Floats, Ints, Mask
 
@@ -23,8 +24,6 @@ def fit(
     beliefs: Ints, workers: Ints, says_true: Mask, known: Floats, prior_votes: float = PRIOR_VOTES
 ) -> Fit:
     """The first three have an entry for each vote. `known` has the experts' answer by belief, or NaN."""
-    from scipy.special import expit, logit  # slow to import, and most audits have no repeated votes
-
     count, said = len(known), says_true.astype(float)
     chances = np.bincount(beliefs, said, count) / np.maximum(np.bincount(beliefs, minlength=count), 1)
 
@@ -39,7 +38,8 @@ def fit(
         on_true, on_false = rate(before[beliefs], said), rate(1 - before[beliefs], 1 - said)
         if_true, if_false = np.log(on_true / (1 - on_false)), np.log((1 - on_true) / on_false)
         evidence = np.bincount(beliefs, np.where(says_true, if_true[workers], if_false[workers]), count)
-        chances = np.where(np.isnan(known), expit(logit((before.sum() + 1) / (count + 2)) + evidence), known)
+        prior = scipy.special.logit((before.sum() + 1) / (count + 2))
+        chances = np.where(np.isnan(known), scipy.special.expit(prior + evidence), known)
         if np.abs(chances - before).max() < _SETTLED:
             break
     return Fit(chances, on_true, on_false)

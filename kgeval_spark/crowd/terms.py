@@ -1,6 +1,5 @@
 """Spell a belief's terms for people. What may be a value is left as it is."""
 
-import json
 import re
 from collections.abc import Mapping
 from contextlib import suppress
@@ -8,7 +7,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from urllib.parse import unquote
 
-_LITERAL = re.compile(r'"(.*)"(?:@([A-Za-z0-9-]+)|\^\^(\S+))?', re.DOTALL)
+from kgeval_spark.files.rdf import HUMP, literal_of
+
 _WEB = re.compile(r"https?://([^/?#\s]+)(\S*)", re.IGNORECASE)
 _ADDRESS = re.compile(r"(?i:mailto|tel|urn|doi|data|file|geo|javascript):\S*|[A-Za-z][\w+.-]*://\S*|_:\S+")
 _PREFIXED = re.compile(r"[A-Za-z][\w.-]*:(?:([a-z]+):(?!_))?(\S+)")
@@ -16,7 +16,6 @@ _BRACKETED = re.compile(r"<#?([^<>\s]+)>")
 _PAGE = re.compile(r"\?.|[/#]\Z|\.(html?|php|aspx?|pdf|jpe?g|png|gif|svg)(#|\Z)", re.IGNORECASE)
 _CODE = re.compile(r"(?:[A-Z]{1,10}[_:-]?|[A-Za-z]{1,10}[_:-]?(?=\d{5}))?\d[\dA-Z._:-]*")
 _TITLE = re.compile(r"(?<![^\W_])[^\W\d_a-z][^\W\d_A-Z]")  # a word with a capital
-_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _CAMEL = re.compile(r"[a-z]{2,}(?:[A-Z][a-z]+)+")
 _SHORT_WORDS = {"as", "at", "by", "in", "is", "of", "on", "or", "to", "us"}
 _LOOSE_PREFIX = re.compile(r"\b(sub|super|pre|non) ")
@@ -57,7 +56,7 @@ def words_of(predicate: str, label: str, kind: str) -> tuple[str, ...]:
     name = "_/_".join(dict.fromkeys(steps))
     if _CODE.fullmatch(name):
         return (name,)
-    words = _HUMP.sub(" ", name).replace("_", " ").split()
+    words = HUMP.sub(" ", name).replace("_", " ").split()
     if words == [name]:
         joined = kind.replace(" ", "")
         known = " " in kind and name.startswith(joined) and len(name) > len(joined) + 2
@@ -87,12 +86,8 @@ def _object(subject: str, predicate: str, term: str) -> Phrase:
 
 
 def _literal(term: str) -> Phrase | None:
-    if not (match := _LITERAL.fullmatch(term)):
-        return None
-    value, language, datatype = match.groups()
-    with suppress(ValueError):  # N-Triples' escapes are JSON's too
-        value = json.loads(f'"{value}"', strict=False).encode().decode()
-    return Phrase(f"“{value}”", language or _last_name((datatype or "").strip("<>")))
+    text, language, datatype = literal_of(term)
+    return None if text == term else Phrase(f"“{text}”", language or _last_name(datatype))
 
 
 def _entity(term: str) -> Phrase:
@@ -139,7 +134,7 @@ def _split(word: str) -> list[str]:
     """Part words that were run together, unless that leaves scraps, as it does of a rare word."""
     if not _RUN_TOGETHER.fullmatch(word):
         return [word]
-    import wordninja  # type: ignore[import-untyped]  # loads its dictionary
+    import wordninja  # type: ignore[import-untyped]
 
     parts = _LOOSE_PREFIX.sub(r"\1", " ".join(wordninja.split(word))).split()
     return parts if parts[-1] != "is" and all(len(p) > 2 or p in _SHORT_WORDS for p in parts) else [word]

@@ -3,13 +3,14 @@
 import glob
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path, PurePath
 
 from kgeval_spark.errors import InputError
-from kgeval_spark.files.formats import format_of, is_hidden, with_formats
+from kgeval_spark.files.formats.delta import refuse_delta, refuse_delta_parts
+from kgeval_spark.files.formats.registry import FORMATS, format_of, recognised, with_formats
 from kgeval_spark.files.location import Location, local_path
 from kgeval_spark.files.text import COMPRESSED, EMPTY_BYTES, existing_path, opened
 
@@ -19,7 +20,7 @@ PATTERN = re.compile(r"[*?\[]")
 
 @dataclass(frozen=True)
 class Listing:
-    """A Delta table is one entry, and a Parquet folder may be."""
+    """A folder that is one table, as Delta's is and Parquet's may be, is one entry."""
 
     source: str
     formats: dict[str, str]
@@ -31,10 +32,10 @@ def list_local(location: Location, format: str | None) -> Listing | None:
     if path is None or format == "catalog":
         return None
     if path.is_file():
-        return listing(source, [source], format, False)
-    if path.exists() and ((path / "_delta_log").is_dir() or format == "delta"):
-        return Listing(source, {source: "delta"})
+        return listing(source, [source], format or recognised(path), False)
     if path.is_dir():
+        if whole := format if format and not FORMATS[format].endings else recognised(path):
+            return Listing(source, {source: whole})
         found = [path]
     elif PATTERN.search(source):
         # The folder that we stand in is no part of the pattern.
@@ -51,6 +52,11 @@ def list_local(location: Location, format: str | None) -> Listing | None:
     names = sorted(file.as_posix() for file in files if _has_content(file))
     refuse_delta_parts(source, names, lambda log: Path(log).exists())
     return listing(source, names, format, path.is_dir())
+
+
+def is_hidden(relative: PurePath) -> bool:
+    """Spark's own markers and checksums start so, and it passes over whatever else does."""
+    return any(part.startswith(("_", ".")) for part in relative.parts)
 
 
 def _matched_part(pattern: str, match: PurePath) -> PurePath:
@@ -110,16 +116,3 @@ def _is_one_table(source: str, files: Iterable[str]) -> bool:
         layouts.add(tuple(key.partition("=")[0] for key in keys))
     # Local files are cheap to list, and one by one their columns may differ.
     return len(layouts) == 1 and (any(layouts) or not local_path(source))
-
-
-def refuse_delta_parts(source: str, files: Iterable[str], exists: Callable[[str], bool]) -> None:
-    """A pattern or a partition's folder reaches a Delta table's files without passing its log."""
-    folders = {file.rpartition("/")[0] for file in files if format_of(file) == "parquet"}
-    for table in sorted({re.sub(r"(/[^/=]+=[^/]*)*$", "", folder) for folder in folders}):
-        refuse_delta(source, table, exists(f"{table}/_delta_log"))
-
-
-def refuse_delta(source: str, folder: str, has_log: bool) -> None:
-    """A Delta table's files include rows that it has deleted."""
-    if has_log:
-        raise InputError(source, f"{folder} holds a Delta table. Name the table itself, and nothing else.")

@@ -3,7 +3,7 @@
 import os
 import re
 from pathlib import Path
-from urllib.parse import urlparse
+from urllib.parse import unquote, urlparse
 
 Location = str | os.PathLike[str]
 
@@ -20,9 +20,9 @@ def local_path(location: Location) -> Path | None:
     """Return the absolute path, or None for a remote URI."""
     text = os.fspath(location)
     if text.startswith("file:/"):
-        from urllib.request import url2pathname  # slow to import; it knows drive letters
-
-        return Path(url2pathname(urlparse(text).path))
+        # urllib.request has this, but would slow --help. On Windows a slash stands before the drive.
+        path = unquote(urlparse(text).path)
+        return Path(re.sub(r"^/(?=[A-Za-z]:)", "", path) if os.name == "nt" else path)
     if re.match(r"[A-Za-z][A-Za-z0-9+.-]+:/", text):
         return None
     return Path(text).expanduser().resolve()

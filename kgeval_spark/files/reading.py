@@ -6,7 +6,7 @@ from typing import Annotated, ClassVar
 
 from kgeval_spark.errors import KgevalError
 from kgeval_spark.files.columns import TRIPLE, USUAL, Columns, column_name
-from kgeval_spark.files.formats import FORMATS
+from kgeval_spark.files.formats.registry import FORMATS
 from kgeval_spark.flags import Flag
 from kgeval_spark.identity import encode_term
 from kgeval_spark.progress import log

@@ -65,6 +65,13 @@ def opened(location: Location) -> Iterator[IO[bytes]]:
         raise InputError(str(location), f"the file cannot be read ({error}).") from None
 
 
+def check_size(location: Location, most: int, cause: str) -> None:
+    with opened(location) as file:
+        file.seek(most)  # counts a compressed file's bytes as unpacked
+        if file.read(1):
+            raise InputError(str(location), cause)
+
+
 def lines_of(file: IO[bytes], most: int = MAX_LINE_BYTES) -> Iterator[bytes]:
     """A line of more than `most` bytes comes in pieces, the first of which shows that."""
     # Latin-1 splits lines without judging bytes, so a bad byte is reported on its own line.
@@ -91,18 +98,26 @@ def storable(text: str) -> str:
     return text.encode(errors="backslashreplace").decode()
 
 
-@contextmanager
-def text_lines(location: Location, most: int = MAX_LINE_BYTES) -> Iterator[Iterator[str]]:
-    """Open a UTF-8 file as its lines."""
-
-    def checked(lines: Iterable[str]) -> Iterator[str]:
-        for number, line in enumerate(lines, 1):
-            if fault_in(line) == NOT_UTF8:
-                raise InputError(str(location), NOT_UTF8, number)
-            yield line
-
+def text_of(location: Location, most: int = MAX_LINE_BYTES) -> Iterator[str]:
+    """Open the file only when its first line is asked for."""
     with opened(location) as file:
-        yield checked(decoded(str(location), lines_of(file, most), most))
+        yield from decoded(str(location), lines_of(file, most), most)
+
+
+def text_lines(location: Location, most: int = MAX_LINE_BYTES) -> Iterator[str]:
+    """Refuse a file that is not UTF-8."""
+    for number, line in enumerate(text_of(location, most), 1):
+        if fault_in(line) == NOT_UTF8:
+            raise InputError(str(location), NOT_UTF8, number)
+        yield line
+
+
+def without_bad_rows(source: str, records: Iterable[Record | BadRow]) -> Iterator[Record]:
+    """Refuse the first."""
+    for record in records:
+        if isinstance(record, BadRow):
+            raise InputError(source, record.cause, record.line)
+        yield record
 
 
 def refusal(bad: Sequence[tuple[str, BadRow]], count: int, advice: str = "") -> InputError:

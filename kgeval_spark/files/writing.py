@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import TextIO
 
 from kgeval_spark.errors import KgevalError
 from kgeval_spark.files.location import Location
@@ -17,16 +16,16 @@ def check_writable(path: Path) -> None:
     tempfile.TemporaryFile(dir=next(folder for folder in path.parents if folder.exists())).close()
 
 
-@contextmanager
-def replacing(path: Path) -> Iterator[TextIO]:
+def write_file(path: Path, content: str | bytes) -> Path:
     """The file appears whole, or not at all."""
     draft = path.with_name(f".{uuid.uuid4().hex}.draft")
     try:
         with failures_refused(path):
             path.parent.mkdir(parents=True, exist_ok=True)
-            with draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-                yield file
-            draft.replace(path)
+            draft.write_bytes(
+                content.encode(errors="backslashreplace") if isinstance(content, str) else content
+            )
+            return draft.replace(path)
     finally:
         with suppress(OSError):
             draft.unlink()

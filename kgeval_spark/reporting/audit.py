@@ -2,9 +2,10 @@
 
 from pathlib import Path
 
-from kgeval_spark.crowd.formats.batches import check_free, written
+from kgeval_spark.crowd.formats.batches import check_free
 from kgeval_spark.errors import KgevalError
 from kgeval_spark.files.location import Location, local_path
+from kgeval_spark.files.writing import write_file
 from kgeval_spark.reporting import audit_charts as charts
 from kgeval_spark.reporting.audit_data import ReportData
 from kgeval_spark.reporting.page import render
@@ -23,7 +24,7 @@ def write_report(data: ReportData, out: Location) -> Path:
     if path is None or path.suffix.lower() != ".html" or path.is_dir():
         raise KgevalError(f"A report cannot be written to {out}. Name a local file that ends in .html.")
     check_free(path, (), "report")
-    return written(path, audit_page(data).encode())
+    return write_file(path, audit_page(data))
 
 
 def audit_page(data: ReportData) -> str:

@@ -1,6 +1,7 @@
 """The files that scoring writes: where they may go, and the tables of matches and signals."""
 
 import csv
+import io
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -12,7 +13,7 @@ from kgeval_spark.crowd.formats.reading import check_no_answers
 from kgeval_spark.errors import KgevalError
 from kgeval_spark.files.columns import TRIPLE
 from kgeval_spark.files.location import Location, local_path
-from kgeval_spark.files.writing import check_writable, failures_refused, holds, replacing
+from kgeval_spark.files.writing import check_writable, failures_refused, holds, write_file
 from kgeval_spark.identity import belief_id
 
 TABLE_ENDINGS, PAGE_ENDINGS = (".csv", ".tsv"), (".html", ".htm")
@@ -44,8 +45,7 @@ def checked_path(flag: str, out: Location, endings: Sequence[str], taken: Iterab
 
 def write_page(path: Path, page: str) -> None:
     check_free(path, (), "report")  # again, as a batch may have come during the search
-    with replacing(path) as file:
-        file.write(page)
+    write_file(path, page)
 
 
 def write_matches(path: Path, rows: Sequence[Mapping[str, Any]]) -> None:
@@ -68,7 +68,7 @@ def _write_table(
     path: Path, header: Sequence[str], rows: Iterable[Iterable[Any]], quoting: Literal[0, 1]
 ) -> None:
     separator = "\t" if path.suffix.lower() == ".tsv" else ","
-    with replacing(path) as file:
-        writer = csv.writer(file, delimiter=separator, lineterminator="\n", quoting=quoting)
-        writer.writerow(header)
-        writer.writerows([guarded(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
+    writer = csv.writer(text := io.StringIO(), delimiter=separator, lineterminator="\n", quoting=quoting)
+    writer.writerow(header)
+    writer.writerows([guarded(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
+    write_file(path, text.getvalue())

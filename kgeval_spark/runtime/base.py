@@ -11,7 +11,7 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
 
-from kgeval_spark.files.formats import Reader
+from kgeval_spark.files.formats.base import Reader
 from kgeval_spark.files.listing import Listing
 from kgeval_spark.files.location import Location
 from kgeval_spark.runtime.failures import failures_refused
@@ -46,7 +46,7 @@ class RemoteFiles(Protocol):
 
     def exists(self, uri: str) -> bool: ...
 
-    def first_lines(self, file: str) -> list[str]: ...
+    def first_lines(self, file: str) -> Iterator[str]: ...
 
     def content(self, file: str, most: int) -> bytes | None:
         """Return a file's bytes as they are stored, or None if it has more than `most`."""

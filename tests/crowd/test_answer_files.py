@@ -16,11 +16,12 @@ from helpers import TRIPLE, write_table
 from sheets import OBJECTS, said, sheet_of, task_of
 
 from kgeval_spark.crowd.formats import answers, reading
+from kgeval_spark.crowd.formats.excel import xlsx_of
 from kgeval_spark.crowd.formats.reading import read_answer_file
-from kgeval_spark.crowd.formats.spreadsheets import MAX_CELL_CHARS, csv_of, xlsx_of
+from kgeval_spark.crowd.formats.spreadsheets import MAX_CELL_CHARS, csv_of
 from kgeval_spark.crowd.sheets import Sheet
 from kgeval_spark.errors import InputError
-from kgeval_spark.files import json_array, workbook
+from kgeval_spark.files.formats import json_documents, workbook
 
 SHEET = sheet_of(7, worker="=Lee, Zoë", instructions='Look it up.\nSay "no" if; and only if, it is wrong.')
 IDS = [task.belief_id for task in SHEET.tasks]
@@ -282,7 +283,7 @@ def test_a_formula_gives_its_saved_value_and_a_wrong_range_loses_no_row(tmp_path
 
 
 def test_files_past_a_limit_are_refused_before_their_rows_are_judged(tmp_path, monkeypatch):
-    for module in (answers, json_array, workbook):
+    for module in (answers, json_documents, workbook):
         monkeypatch.setattr(module, "MAX_DRIVER_ROWS", 3)
     rows = [PAIR, *[("b1", "nope")] * 4]
     with pytest.raises(InputError, match="line 5: an answer file may have 3 rows"):

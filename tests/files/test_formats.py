@@ -3,8 +3,11 @@
 import bz2
 import gzip
 import json
+import sys
 from collections import Counter
 from contextlib import contextmanager
+from pathlib import Path
+from types import SimpleNamespace
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -14,8 +17,11 @@ from helpers import TRIPLE, far, with_and_without_java
 
 from kgeval_spark import InputError, KgevalError, belief_id
 from kgeval_spark.files.columns import Columns
+from kgeval_spark.files.formats.base import Reader
+from kgeval_spark.files.formats.registry import FORMATS, Format
 from kgeval_spark.files.reading import Reading, format_named
 from kgeval_spark.files.small import read_small
+from kgeval_spark.files.text import Record
 from kgeval_spark.graph.io.sources import read_table, scan_table
 
 X, XSD = "http://x/", "http://www.w3.org/2001/XMLSchema#"
@@ -99,6 +105,35 @@ def test_parquet_and_delta_tables(spark, tmp_path):
     for name in ("lake", "lake/delta/*.parquet"):
         with pytest.raises(InputError, match="holds a Delta table"):
             on_driver(tmp_path / name)
+
+
+@with_and_without_java
+def test_a_new_format_needs_only_a_reader_and_a_line_in_the_registry(spark, tmp_path, monkeypatch):
+    class EdgeFolder(Reader):  # defined here, so that it is sent to Spark's tasks whole
+        def records(self, path):
+            for file in sorted(Path(path).glob("*.edges")):
+                for number, line in enumerate(file.read_text().splitlines(), 1):
+                    subject, object = line.split()
+                    yield Record(number, [subject, file.stem, object])
+
+    module = SimpleNamespace(
+        reader=lambda *_: EdgeFolder(TRIPLE), is_folder=lambda path: any(path.glob("*.edges"))
+    )
+    monkeypatch.setitem(sys.modules, "kgeval_spark.files.formats.edges", module)
+    monkeypatch.setitem(FORMATS, "edges", Format("edges", (), "edges:reader", "edges:is_folder"))
+    write(tmp_path / "knows.edges", "a b\nb c\n")
+    write(tmp_path / "likes.edges", "c a\n")
+    expected = [("a", "knows", "b"), ("b", "knows", "c"), ("c", "likes", "a")]
+    assert on_driver(tmp_path) == on_spark(spark, tmp_path) == expected
+
+
+@pytest.mark.runtimes("connect")
+def test_a_document_is_read_alike_here_and_at_a_uri(spark, tmp_path):
+    path, bad = write(tmp_path / "g.ttl", TURTLE), write(tmp_path / "bad.ttl", TURTLE + ":a :b .")
+    for place in (str, far):
+        assert on_spark(spark, place(path)) == sorted(GRAPH)
+        with pytest.raises(InputError, match=r"bad\.ttl, line 4: this is not Turtle"):
+            on_spark(spark, place(bad))
 
 
 @pytest.mark.runtimes("connect")

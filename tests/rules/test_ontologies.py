@@ -60,8 +60,10 @@ def test_axioms_that_make_no_rule_are_counted(tmp_path, caplog):
     said = ":p rdfs:domain [ owl:unionOf (:A :B) ] . :o owl:imports :other ."
     said += " :C owl:complementOf :A ; rdfs:subClassOf <#D> . :p a owl:IrreflexiveProperty ."
     assert read(tmp_path, PREFIXES + said) == set()
-    assert "1 about an unnamed class or property, 1 owl:imports, 1 owl:complementOf" in caplog.text
-    assert "1 with a relative IRI and no base, 1 owl:IrreflexiveProperty" in caplog.text
+    assert (
+        "1 about an unnamed class or property, 1 owl:IrreflexiveProperty, 1 owl:complementOf, "
+        "1 owl:imports, 1 with a relative IRI and no base"
+    ) in caplog.text
 
 
 def test_a_tables_other_spellings(tmp_path, caplog):

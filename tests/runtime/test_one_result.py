@@ -180,7 +180,7 @@ def test_a_long_cell_after_many_alike_is_kept(tmp_path):
     ids=["nanoseconds", "bytes", "bad text", "duration"],
 )
 def test_different_terms_stay_apart_or_are_refused(tmp_path, monkeypatch, objects, refusal):
-    monkeypatch.setattr("kgeval_spark.files.parquet.MAX_DRIVER_ROWS", 1)
+    monkeypatch.setattr("kgeval_spark.files.formats.parquet.MAX_DRIVER_ROWS", 1)
     pq.write_table(pa.table([["a", "a"], ["p", "p"], objects], list(TRIPLE)), path := tmp_path / "a.parquet")
     with pytest.raises(kg.KgevalError, match=refusal) if refusal else nullcontext():
         assert kg.build(path, tmp_path / "store", runtime="embedded").beliefs == 2

@@ -162,7 +162,7 @@ def test_an_empty_output_scores_zero_and_an_empty_gold_standard_is_refused(tmp_p
             "doc,found,score\nd,a,1\ne,b,2\n",
             "not clear which column holds the terms",
         ),
-        (kg.score_terms, "a.json", "[1,", "not a JSON list"),
+        (kg.score_terms, "a.json", "[1,", "line 1: it is not JSON at column 4"),
         (kg.score_terms, "a.xlsx", "PK", "xlsx files are not read"),
         (kg.score_classes, "a.csv", "term,hypernym\na,b\nb,c\nc,a\n", "has a cycle.*'a' -> 'b' -> 'c'"),
         (kg.score_classes, "a.csv", "id,label,parent\nx,a,\ny,b,x\nz,c,w\n", "line 4: the parent 'w' is no"),

@@ -67,8 +67,7 @@ def changed_instructions(
 
 def _text_of(location: Location) -> str:
     text = ""
-    with text_lines(location) as lines:
-        for line in lines:
-            if len(text := text + line) > MAX_INSTRUCTIONS:
-                raise InputError(str(location), f"instructions may have {MAX_INSTRUCTIONS:,} characters.")
+    for line in text_lines(location):
+        if len(text := text + line) > MAX_INSTRUCTIONS:
+            raise InputError(str(location), f"instructions may have {MAX_INSTRUCTIONS:,} characters.")
     return text.strip()

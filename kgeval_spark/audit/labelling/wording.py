@@ -7,12 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
-from kgeval_spark.crowd.formats.batches import written
 from kgeval_spark.crowd.formats.cells import guarded
 from kgeval_spark.crowd.sentences import draft_template, sentence
 from kgeval_spark.estimation.design.weighting import WEIGHT_UNIT, uniform
 from kgeval_spark.estimation.engine import Engine
 from kgeval_spark.files.columns import TRIPLE
+from kgeval_spark.files.writing import write_file
 from kgeval_spark.release.release import Release
 from kgeval_spark.results.auditing import Wording
 
@@ -55,4 +55,4 @@ def write_templates(wordings: list[Wording], folder: Path) -> str | None:
         return None
     rows = [(guarded(one.predicate), one.template, one.beliefs, guarded(one.example)) for one in wordings]
     csv.writer(text, lineterminator="\n").writerows([("predicate", "template", "beliefs", "example"), *rows])
-    return str(written(path, text.getvalue().encode("utf-8-sig")))
+    return str(write_file(path, text.getvalue().encode("utf-8-sig")))

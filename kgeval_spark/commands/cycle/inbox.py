@@ -15,7 +15,7 @@ from kgeval_spark.commands.cycle.arrivals import finished, is_passed_over, stamp
 from kgeval_spark.errors import KgevalError
 from kgeval_spark.files.location import Location, local_path
 from kgeval_spark.files.space import check_space, full_disk_refused
-from kgeval_spark.files.writing import replacing
+from kgeval_spark.files.writing import write_file
 from kgeval_spark.progress import log
 
 DONE, SET_ASIDE = "done", "set-aside"
@@ -67,8 +67,7 @@ class Inbox:
     def note(self, topic: str, entries: dict[str, Any]) -> None:
         notes = self._notes()
         if notes.get(topic, {}) != entries:
-            with replacing(self.path / ".notes.json") as file:
-                json.dump(notes | {topic: entries}, file)
+            write_file(self.path / ".notes.json", json.dumps(notes | {topic: entries}))
 
     def _notes(self) -> dict[str, Any]:
         """The job can do without them."""

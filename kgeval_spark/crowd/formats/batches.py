@@ -1,18 +1,19 @@
 """Write a batch's sheets to files, without replacing anyone's work."""
 
 import re
-import uuid
 from collections.abc import Collection, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from kgeval_spark.crowd.formats.label_studio import config_of, tasks_of
 from kgeval_spark.crowd.formats.reading import read_answer_file
+from kgeval_spark.crowd.formats.spreadsheets import csv_of
+from kgeval_spark.crowd.page import render_page
 from kgeval_spark.crowd.sheets import Sheet
 from kgeval_spark.crowd.votes import Vote, latest_votes
 from kgeval_spark.errors import InputError, KgevalError, UnsubmittedError
 from kgeval_spark.files.location import Location, local_path
-from kgeval_spark.files.space import check_space
+from kgeval_spark.files.writing import write_file
 from kgeval_spark.progress import silenced
 
 _TABLES = (".csv", ".xlsx")
@@ -47,19 +48,16 @@ class BatchWriter:
     def write(self, sheet: Sheet) -> list[Path]:
         path = self._paths[sheet.worker]
         if self._ending == ".html":
-            from kgeval_spark.crowd.page import render_page
-
-            return [written(path, render_page(sheet).encode())]
+            return [write_file(path, render_page(sheet))]
         if self._ending == ".json":
-            from kgeval_spark.crowd.formats.label_studio import config_of, tasks_of
-
             config = self._paths[None].with_suffix(".xml")
-            return [written(path, tasks_of(sheet)), written(config, config_of(sheet))]
-
-        from kgeval_spark.crowd.formats.spreadsheets import csv_of, xlsx_of
-
+            return [write_file(path, tasks_of(sheet)), write_file(config, config_of(sheet))]
         sheet = replace(sheet, instructions=f"{sheet.not_for_note}\n\n{sheet.instructions}".strip())
-        return [written(path, csv_of(sheet) if self._ending == ".csv" else xlsx_of(sheet))]
+        if self._ending == ".csv":
+            return [write_file(path, csv_of(sheet))]
+        from kgeval_spark.crowd.formats.excel import xlsx_of
+
+        return [write_file(path, xlsx_of(sheet))]
 
 
 def file_safe(worker: str) -> str:
@@ -85,17 +83,3 @@ def check_free(path: Path, given: Collection[tuple[str, str]], kind: str = "batc
         raise KgevalError(f"{path} is in the way, and is no readable {kind}. Move it. ({error})") from None
     if any((vote.belief_id, vote.answer) not in given for vote in filled):
         raise UnsubmittedError(str(path))
-
-
-def written(path: Path, content: bytes) -> Path:
-    draft = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        draft.write_bytes(content)
-        draft.replace(path)
-    except OSError as error:
-        with suppress(OSError):
-            draft.unlink()
-        check_space(error, path)
-        raise KgevalError(f"{path} cannot be written ({error.strerror}). Name another file.") from None
-    return path

@@ -15,14 +15,15 @@ from kgeval_spark.crowd.formats.answers import (
 )
 from kgeval_spark.crowd.formats.spreadsheets import INSTRUCTIONS_COLUMN, INSTRUCTIONS_TAB
 from kgeval_spark.errors import InputError, KgevalError
-from kgeval_spark.files.columns import Wanted, check_columns, has_columns
-from kgeval_spark.files.formats import with_formats
-from kgeval_spark.files.json_array import holds_objects, read_objects
-from kgeval_spark.files.layout import Layout, find_layout, parse_rows
+from kgeval_spark.files.columns import USUAL, Wanted, check_columns, has_columns
+from kgeval_spark.files.formats import delimited
+from kgeval_spark.files.formats.json_documents import holds_objects, read_objects
+from kgeval_spark.files.formats.layout import Layout
+from kgeval_spark.files.formats.registry import with_formats
 from kgeval_spark.files.location import Location
-from kgeval_spark.files.small import first_lines, read_rows
+from kgeval_spark.files.small import read_rows
 from kgeval_spark.files.table import MAX_DRIVER_CHARS, Row
-from kgeval_spark.files.text import ending_of, opened, text_lines
+from kgeval_spark.files.text import check_size, ending_of, text_of
 
 _ANY_HEADER: Wanted = [*HAS_ANSWERS, label_studio_exports.HEADER, turk.HEADER]
 _REMEDIES = {
@@ -37,7 +38,6 @@ def read_answer_file(location: Location, worker: str | None = None) -> AnswerFil
     """`worker` answered the rows that name nobody."""
     source = str(location)
     worker = given_worker(source, worker)
-    _check_size(source)
     if rows := limited(_rows(source)):
         if label_studio_exports.is_export(rows[0]):
             rows = label_studio_exports.answer_rows(source, rows, worker)
@@ -53,7 +53,6 @@ def check_no_answers(path: Path) -> None:
     if not path.exists():
         return
     try:
-        _check_size(str(path))
         first = next(iter(_rows(str(path))), None)
     except InputError:
         return
@@ -61,21 +60,15 @@ def check_no_answers(path: Path) -> None:
         raise KgevalError(f"{path} is a batch or holds answers. Name another file.")
 
 
-def _check_size(source: str) -> None:
-    with opened(source) as file:
-        file.seek(MAX_DRIVER_CHARS)  # counts a compressed file's bytes as unpacked
-        if file.read(1):
-            raise InputError(source, f"an answer file may have {MAX_DRIVER_CHARS:,} bytes. Split it.")
-
-
 def _rows(source: str) -> Iterable[Row]:
+    check_size(source, MAX_DRIVER_CHARS, f"an answer file may have {MAX_DRIVER_CHARS:,} bytes. Split it.")
     ending = ending_of(source)
     if ending in _REMEDIES:
         raise InputError(source, f"{ending} files are not read. {_REMEDIES[ending]}")
     if ending in (".xlsx", ".xlsm"):
-        from kgeval_spark.files.workbook import read_workbook
+        from kgeval_spark.files.formats import workbook
 
-        return read_workbook(source, _ANY_HEADER, notes=[INSTRUCTIONS_TAB])
+        return workbook.read_workbook(source, _ANY_HEADER, notes=[INSTRUCTIONS_TAB])
     format = with_formats(source, [source], None)[source]
     if format == "jsonl" and holds_objects(source):
         return label_studio_exports.flattened(source, read_objects(source))
@@ -83,29 +76,21 @@ def _rows(source: str) -> Iterable[Row]:
 
 
 def _delimited(source: str) -> list[Row]:
-    layout = find_layout(source, first_lines(source), _ANY_HEADER)
+    layout = delimited.reader(source, text_of(source), _ANY_HEADER, USUAL)
     _check_one_separator(source, layout)
     layout = replace(layout, fewest=_fewest_fields(layout.columns))
     if layout.quoted or "belief_id" not in layout.columns:
-        return _split(source, layout)
+        return limited(layout.rows(source))
     # Between tabs, Excel quotes cells and scripts do not. With ids, either reading names the same beliefs.
     readings, faults = [], []
     for quoted in (True, False):
         try:
-            readings.append(_split(source, replace(layout, quoted=quoted)))
+            readings.append(limited(replace(layout, quoted=quoted).rows(source)))
         except InputError as error:
             faults.append(error)
     if not readings:
         raise max(faults, key=lambda error: error.line or 0)
     return max(readings, key=len)  # a raw quote must not swallow rows
-
-
-def _split(source: str, layout: Layout) -> list[Row]:
-    with text_lines(source) as lines:
-        return limited(
-            Row(source, line, dict(zip(layout.columns, cells, strict=True)))
-            for line, cells in parse_rows(source, lines, layout)
-        )
 
 
 def _fewest_fields(columns: Sequence[str]) -> int | None:

@@ -6,12 +6,13 @@ from functools import partial
 from pyspark.sql import DataFrame, SparkSession
 
 from kgeval_spark.files.columns import Wanted, typed_names
-from kgeval_spark.files.formats import Reader, reader_for
+from kgeval_spark.files.formats.base import Reader
+from kgeval_spark.files.formats.json_lines import reader_of_keys
+from kgeval_spark.files.formats.parquet import schema_of
+from kgeval_spark.files.formats.registry import reader_for
 from kgeval_spark.files.listing import list_local
 from kgeval_spark.files.location import Location, local_path
-from kgeval_spark.files.parquet import schema_of
 from kgeval_spark.files.reading import PLAIN, Reading
-from kgeval_spark.files.small import first_lines
 from kgeval_spark.files.table import SmallTable
 from kgeval_spark.graph.io.tables import Table, from_driver, from_frame, refuse_rows, together
 from kgeval_spark.runtime.base import Runtime
@@ -57,14 +58,14 @@ def _tables(
             by_schema[schema_of(file) if files[1:] and local_path(file) else None].append(file)
         frames = (runtime.read_typed(format, some, naming) for some in by_schema.values())
         return [from_frame(source, frame, wanted, how.columns, fixed=format == "parquet") for frame in frames]
-    if format == "jsonl":
-        groups = _json_groups(runtime, source, files, wanted, how)
-    else:  # of the others, only a table's reader depends on its file
-        groups = [([file], []) for file in files] if format == "table" else [(files, [])]
     alike = defaultdict[Reader, list[str]](list)
-    for some, keys in groups:
-        head = partial(first_lines if local_path(some[0]) else runtime.files.first_lines, some[0])
-        alike[reader_for(some[0], format, wanted, how.columns, head, keys.copy)] += some
+    if format == "jsonl":  # any line may bring a new column, so the runtime looks at them all
+        for some, keys in _json_groups(runtime, source, files, wanted, how):
+            alike[reader_of_keys(some[0], keys, wanted, how.columns)] += some
+    else:
+        for file in files:
+            lines = None if local_path(file) else runtime.files.first_lines(file)
+            alike[reader_for(file, format, wanted, how.columns, lines)].append(file)
     return [
         Table(some[0], reader.columns, *runtime.read_text(some, reader)) for reader, some in alike.items()
     ]
@@ -78,7 +79,7 @@ def _json_groups(
     found, groups = runtime.json_keys(source, files), dict[object, tuple[list[str], set[str]]]()
     for file in files:
         own = found.get(file, [])
-        reader = reader_for(file, "jsonl", wanted, how.columns, list, own.copy)
+        reader = reader_of_keys(file, own, wanted, how.columns)
         pairs = zip(reader.keys, reader.columns, strict=False)  # a file of arrays has no keys
         naming = frozenset((key, name) for key, name in pairs if name in needed)
         some, keys = groups.setdefault(naming or file, ([], set()))

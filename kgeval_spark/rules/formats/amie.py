@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from kgeval_spark.errors import InputError
-from kgeval_spark.files.layout import Layout, parse_rows
+from kgeval_spark.files.formats.headers import possible_headers
+from kgeval_spark.files.formats.layout import Layout, parse_rows
 from kgeval_spark.identity import encode_term
 from kgeval_spark.rules.formats.mined import Mined, Words, confidence_in, count_in, datalog_atoms
 from kgeval_spark.rules.model import Atom, Rule, Term
@@ -20,10 +22,10 @@ def find_header(line: str) -> Layout | None:
     """Log lines stand between the rows, so the layout is for one row at a time, with no header above it."""
     if "confidence" not in line.lower() or re.search("->|>>|<-|<<", line):
         return None
-    for separator in "\t,;|":
-        columns = tuple(re.sub("[^a-z]", "", cell.lower()) for cell in line.split(separator))
+    for layout in possible_headers([line]):
+        columns = tuple(re.sub("[^a-z]", "", name) for name in layout.header)
         if "rule" in columns and set(_CONFIDENCE) & set(columns):
-            return Layout(separator, separator != "\t" or '"' in line, 0, columns, columns)
+            return replace(layout, columns=columns, header=columns, header_line=0)
     return None
 
 
@@ -56,7 +58,7 @@ def _has_numbers(line: str, header: Layout) -> bool:
 
 def _row(line: str, header: Layout, source: str, number: int) -> Mined:
     try:
-        _, cells = next(parse_rows(source, [line], header))
+        [(_, cells)] = parse_rows(source, [line], header)
         row = dict(zip(header.columns, cells, strict=True))
         confidence = confidence_in(next(row[name] for name in _CONFIDENCE if name in row))
         support = next((count_in(row[name]) for name in _SUPPORT if name in row), None)

@@ -22,11 +22,10 @@ def read_rules(locations: Iterable[Location], keep: RuleFilter | None = None) ->
     rules: list[Rule] = []
     for location in locations:
         source, before = str(location), len(rules)
-        with text_lines(location) as lines:
-            for number, rule in _rules_in(_filled(lines, source), source, keep or RuleFilter()):
-                if len(rules) == MAX_RULES:
-                    raise _too_many(source, number)
-                rules.append(rule)
+        for number, rule in _rules_in(_filled(text_lines(location), source), source, keep or RuleFilter()):
+            if len(rules) == MAX_RULES:
+                raise _too_many(source, number)
+            rules.append(rule)
         if len(rules) == before:
             log.warning("%s gave no rules.", source)
     return rules

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from kgeval_spark.errors import KgevalError
 from kgeval_spark.files.location import Location, local_path
-from kgeval_spark.files.writing import check_writable, failures_refused, holds, replacing
+from kgeval_spark.files.writing import check_writable, failures_refused, holds, write_file
 from kgeval_spark.rules.learning import Learned
 
 _HEADING = "# Mined by `kgeval mine`. A weight is the rule's PCA confidence."
@@ -27,5 +27,4 @@ def rules_path(out: Location, graph: Iterable[Location]) -> Path:
 
 
 def write_rules(path: Path, rules: Iterable[Learned]) -> None:
-    with replacing(path) as file:
-        file.writelines(f"{line}\n" for line in (_HEADING, *rules))
+    write_file(path, "".join(f"{line}\n" for line in (_HEADING, *rules)))

@@ -6,12 +6,9 @@ from enum import Enum, auto
 from functools import cache
 from typing import NamedTuple
 
+from kgeval_spark.files.rdf import OWL, RDF, RDFS, XSD
 from kgeval_spark.rules.model import Atom, Rule, Term
 
-RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
-RDFS = "http://www.w3.org/2000/01/rdf-schema#"
-OWL = "http://www.w3.org/2002/07/owl#"
-XSD = "http://www.w3.org/2001/XMLSchema#"
 _SAYS_NOTHING = (
     *(RDF, XSD, RDFS + "Literal", RDFS + "Resource", OWL + "Thing", OWL + "real", OWL + "rational"),
     *("rdf:", "xsd:", "rdfs:Literal", "rdfs:Resource", "owl:Thing", "owl:real", "owl:rational"),

@@ -13,9 +13,9 @@ from deltalake.exceptions import DeltaError
 
 from kgeval_spark.errors import InputError, NeedsSparkError
 from kgeval_spark.files.columns import TRIPLE
-from kgeval_spark.files.formats import Reader
-from kgeval_spark.files.parquet import opened_parquet
-from kgeval_spark.files.small import records_of
+from kgeval_spark.files.formats import delta
+from kgeval_spark.files.formats.base import Reader
+from kgeval_spark.files.formats.parquet import opened_parquet
 from kgeval_spark.files.text import Record, existing_path
 from kgeval_spark.runtime.base import Naming
 from kgeval_spark.runtime.cells import BAD_ROWS, cell_names, shown
@@ -34,7 +34,7 @@ def copy_text(files: Sequence[str], reader: Reader, write_rows: _Write, write_ba
     rows, bad = _Batches(text_schema(reader), write_rows), _Batches(BAD_ROWS, write_bad)
     for file in files:
         name = str(existing_path(file)) if files[1:] else file  # as Spark names them
-        for record in records_of(file, reader):
+        for record in reader.records(file):
             if isinstance(record, Record):
                 rows.add((*record.cells, name, record.line), sum(map(len, record.cells)))
             else:
@@ -79,7 +79,7 @@ def _delta_refused(source: str) -> Iterator[None]:
     try:
         yield
     except (DeltaError, pa.ArrowException, OSError) as error:
-        if not (existing_path(source) / "_delta_log").is_dir():
+        if not delta.is_table(existing_path(source)):
             raise InputError(source, "it is not a Delta table.") from None
         raise NeedsSparkError(f"{source} cannot be read without Spark ({str(error)[:300]}).") from None
 

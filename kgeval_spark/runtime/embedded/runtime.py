@@ -18,10 +18,10 @@ from pyspark.sql import DataFrame
 from pyspark.sql.pandas.types import to_arrow_schema
 
 from kgeval_spark.errors import InputError, NeedsSparkError
-from kgeval_spark.files.formats import Reader
-from kgeval_spark.files.json_lines import MAX_KEYS, TOO_MANY_KEYS, keys_in
+from kgeval_spark.files.formats.base import Reader
+from kgeval_spark.files.formats.json_lines import MAX_KEYS, TOO_MANY_KEYS, keys_in
 from kgeval_spark.files.location import Location, local_path
-from kgeval_spark.files.small import text_of
+from kgeval_spark.files.text import text_of
 from kgeval_spark.runtime.base import (
     Cogrouped,
     FrameTables,

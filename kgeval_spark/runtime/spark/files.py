@@ -1,6 +1,6 @@
 """Files at any URI, through Spark's readers, since Spark Connect has no other way to them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import PurePosixPath
 from urllib.parse import urlsplit
@@ -10,9 +10,9 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from kgeval_spark.errors import InputError
-from kgeval_spark.files.formats import is_hidden
-from kgeval_spark.files.layout import HEADER_WITHIN
-from kgeval_spark.files.listing import MAX_FILES, PATTERN, Listing, listing, refuse_delta, refuse_delta_parts
+from kgeval_spark.files.formats.delta import refuse_delta, refuse_delta_parts
+from kgeval_spark.files.formats.headers import HEADER_WITHIN
+from kgeval_spark.files.listing import MAX_FILES, PATTERN, Listing, is_hidden, listing
 from kgeval_spark.files.location import Location, file_uri, input_path, unglobbed, uri_of
 from kgeval_spark.files.text import COMPRESSED, EMPTY_BYTES, MAX_LINE_BYTES, decoded
 
@@ -62,10 +62,10 @@ class SparkFiles:
     def exists(self, uri: str) -> bool:
         return files_under(self._spark, [unglobbed(uri)]) is not None
 
-    def first_lines(self, file: str) -> list[str]:
+    def first_lines(self, file: str) -> Iterator[str]:
         start = self._spark.read.text(unglobbed(file)).where(F.col("_metadata.file_block_start") == 0)
         lines = start.select(F.substring(F.col("value").cast("binary"), 1, MAX_LINE_BYTES + 1))
-        return list(decoded(file, (bytes(line) + b"\n" for (line,) in lines.take(HEADER_WITHIN))))
+        yield from decoded(file, (bytes(line) + b"\n" for (line,) in lines.take(HEADER_WITHIN)))
 
     def content(self, file: str, most: int) -> bytes | None:
         found = files_under(self._spark, [unglobbed(file)])
@@ -89,7 +89,7 @@ class SparkFiles:
 
     def _has_content(self, file: str, size: int) -> bool:
         doubtful = size <= EMPTY_BYTES and file.lower().endswith(COMPRESSED)
-        return bool(size and (not doubtful or self.first_lines(file)))
+        return bool(size and (not doubtful or list(self.first_lines(file))))
 
 
 def _parts(uri: str) -> list[str]:

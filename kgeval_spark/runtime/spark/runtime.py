@@ -14,9 +14,9 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.types import StringType, StructField, StructType
 
 from kgeval_spark.errors import KgevalError
-from kgeval_spark.files.formats import Reader
+from kgeval_spark.files.formats.base import Reader
+from kgeval_spark.files.formats.parquet import partition_keys
 from kgeval_spark.files.location import Location, local_path, unglobbed, uri_of
-from kgeval_spark.files.parquet import partition_keys
 from kgeval_spark.runtime.base import FrameTables, NamedTrial, Naming, Runtime, TextRows
 from kgeval_spark.runtime.dispatch import dispatching
 from kgeval_spark.runtime.failures import FAILURES

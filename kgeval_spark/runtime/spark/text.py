@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, partial, reduce
-from itertools import groupby, islice
+from itertools import count, groupby, islice
 from operator import and_, itemgetter
 from typing import Any
 
@@ -12,10 +12,11 @@ from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
 from kgeval_spark.errors import InputError
-from kgeval_spark.files.formats import Reader
-from kgeval_spark.files.json_lines import MAX_KEYS, TOO_MANY_KEYS
-from kgeval_spark.files.layout import Layout
-from kgeval_spark.files.text import MAX_LINE_BYTES, MAX_ROW_CHARS, Record
+from kgeval_spark.files.formats.base import Reader, TextReader
+from kgeval_spark.files.formats.json_lines import MAX_KEYS, TOO_MANY_KEYS
+from kgeval_spark.files.formats.layout import Layout
+from kgeval_spark.files.location import local_path
+from kgeval_spark.files.text import MAX_LINE_BYTES, MAX_ROW_CHARS, BadRow, Record, existing_path
 from kgeval_spark.identity import PADDING
 from kgeval_spark.runtime.base import Runtime, TextRows
 from kgeval_spark.runtime.cells import BAD_ROWS, cell_names, shown, trimmed
@@ -30,13 +31,19 @@ _PARSED_DDL = "file string, split long, kind int, line long, cells array<string>
 
 
 def read_text(runtime: Runtime, files: Sequence[str], reader: Reader) -> TextRows:
+    if not isinstance(reader, TextReader) or (reader.document and local_path(files[0])):
+        # What cannot be split is opened by its task, as the driver would open it.
+        paths = [str(existing_path(file)) for file in files]
+        tasks = runtime.spark.range(len(files), numPartitions=len(files))
+        read = partial(_read_whole, reader, paths, paths if files[1:] else files)
+        return _text_rows(runtime, tasks.mapInArrow(read, _PARSED_DDL), reader)
     # A carriage return within a Turtle string is part of it.
     text = runtime.spark.read.text(list(map(spark_path, files)), lineSep="\n" if reader.document else None)
     file = _file_of_row(files)
     parsed = cache(partial(_parsed, runtime, files, text, file, reader))
-    layout = reader.layout
-    if not (layout and _is_plain(text, layout)):
+    if not (isinstance(reader, Layout) and _is_plain(text, reader)):
         return parsed()
+    layout = reader
     rows = text.where(~_blank(layout)).select(file.alias("file"), _parts(layout).alias("parts"))
     cells = [trimmed(F.get("parts", i)).alias(name) for i, name in enumerate(cell_names(layout.columns))]
     rows = rows.select(*cells, "file")
@@ -74,7 +81,7 @@ def _cells(layout: Layout) -> list[Column]:
 
 
 def _is_header(layout: Layout, row: Sequence[Column | str]) -> Column:
-    """As `scan_rows` knows one. A look at the lengths spares nearly every row the rest."""
+    """As `Layout.scan` knows one. A look at the lengths spares nearly every row the rest."""
     cells = list(zip(row, layout.header, strict=True))
     near = [F.octet_length(cell).between(len(name), 2 * len(name.encode()) + 3) for cell, name in cells]
     spelled = [F.regexp_replace(F.lower(cell), r"\s+", "_") for cell, _ in cells]
@@ -107,18 +114,18 @@ def _is_plain(text: DataFrame, layout: Layout) -> bool:
     return text.where(~_blank(layout) & odd).isEmpty()
 
 
-def _lines_stand_alone(text: DataFrame, reader: Reader) -> bool:
+def _lines_stand_alone(text: DataFrame, reader: TextReader) -> bool:
     """Whether a task may start at any line, as it may unless some line ends within a quoted value."""
-    if not (reader.layout and reader.layout.quoted):
+    if not (isinstance(reader, Layout) and reader.quoted):
         return not reader.document
-    separator, opening = re.escape(reader.layout.separator), r'"(?:[^"]++|"")*+'
+    separator, opening = re.escape(reader.separator), r'"(?:[^"]++|"")*+'
     value = rf' *+(?:{opening}"|(?!"))[^{separator}]*+'
     left_open = rf"\A\ufeff?+(?:{value}{separator})*+ *+{opening}\z"
     return text.where(F.col("value").contains('"') & F.col("value").rlike(left_open)).isEmpty()
 
 
 def _parsed(
-    runtime: Runtime, files: Sequence[str], text: DataFrame, file: Column, reader: Reader
+    runtime: Runtime, files: Sequence[str], text: DataFrame, file: Column, reader: TextReader
 ) -> TextRows:
     line = F.col("value").cast("binary")
     lines = text.select(
@@ -131,9 +138,11 @@ def _parsed(
         lines = placed.sortWithinPartitions("file", "split", "place").select(
             "file", F.lit(0).cast("long").alias("split"), "text"
         )
-    found = runtime.materialise(lines.mapInArrow(partial(_parse, reader), _PARSED_DDL))
+    return _text_rows(runtime, lines.mapInArrow(partial(_parse, reader), _PARSED_DDL), reader)
 
-    kind = F.col("kind")
+
+def _text_rows(runtime: Runtime, parsed: DataFrame, reader: Reader) -> TextRows:
+    found, kind = runtime.materialise(parsed), F.col("kind")
     earlier = Window.partitionBy("file").orderBy("split").rowsBetween(Window.unboundedPreceding, -1)
     starts = found.where(kind == _END).select("file", "split", F.sum("line").over(earlier).alias("above"))
     numbered = found.join(F.broadcast(starts), ["file", "split"], "left").withColumn(
@@ -152,31 +161,35 @@ def _parsed(
     )
 
 
-def _parse(reader: Reader, batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+def _read_whole(
+    reader: Reader, paths: Sequence[str], names: Sequence[str], batches: Iterator[pa.RecordBatch]
+) -> Iterator[pa.RecordBatch]:
+    for i in (i for batch in batches for i in batch["id"].to_pylist()):
+        yield from _batches(names[i], 0, _kinds(reader.records(paths[i])))
+
+
+def _parse(reader: TextReader, batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
     lines = (line for batch in batches for line in zip(*batch.to_pydict().values(), strict=True))
     for (file, split), piece in groupby(lines, itemgetter(0, 1)):
-        found = _scan(reader, file, split, (line + b"\n" for _, _, line in piece))
-        while chunk := list(islice(found, 10_000)):
-            places = [[file] * len(chunk), [split] * len(chunk)]
-            yield pa.record_batch([*places, *zip(*chunk, strict=True)], _PARSED)
+        taken = count()
+        own = (line + b"\n" for (_, _, line), _ in zip(piece, taken, strict=False))
+        yield from _batches(file, split, _kinds(reader.scan(file, own, at_start=not split)))
+        # Later splits count their lines on from this one's.
+        yield from _batches(file, split, iter([(_END, next(taken), None)]))
 
 
-def _scan(reader: Reader, file: str, split: int, lines: Iterable[bytes]) -> Iterator[tuple[Any, ...]]:
-    """Yield kind, line and cells. The last says how many lines the split has, so that later ones count on."""
-    count = 0
-
-    def counted() -> Iterator[bytes]:
-        nonlocal count
-        for line in lines:
-            count += 1
-            yield line
-
+def _kinds(records: Iterable[Record | BadRow]) -> Iterator[tuple[Any, ...]]:
+    """Yield kind, line and cells."""
     try:
-        for row in reader.scan(file, counted(), at_start=not split):
+        for row in records:
             if isinstance(row, Record):
                 yield _ROW, row.line, row.cells
             else:
                 yield _BAD, row.line, [shown(row.cause), shown(row.text)]
     except InputError as error:
         yield _FATAL, error.line, [shown(error.cause)]
-    yield _END, count, None
+
+
+def _batches(file: str, split: int, rows: Iterator[tuple[Any, ...]]) -> Iterator[pa.RecordBatch]:
+    while chunk := list(islice(rows, 10_000)):
+        yield pa.record_batch([[file] * len(chunk), [split] * len(chunk), *zip(*chunk, strict=True)], _PARSED)

@@ -13,6 +13,7 @@ from kgeval_spark.scoring.distance import normalise
 from kgeval_spark.scoring.hierarchy import Concept
 from kgeval_spark.scoring.io import grid as words
 from kgeval_spark.scoring.io.grid import TOO_MANY_ROWS, Cell, Grid, Naming, values_in
+from kgeval_spark.scoring.io.ontology import read_ontology
 from kgeval_spark.scoring.io.sources import files_of, grid_of, is_file_name, is_rdf
 
 TAXONOMY = ".taxo"  # TExEval's: an edge's number, a term and its hypernym
@@ -29,8 +30,6 @@ class _Row(NamedTuple):
 def read_classes(source: str, given: Any, naming: Naming, language: str | None) -> dict[str, Concept]:
     parts = files_of(given) if is_file_name(given) else [given]
     if is_file_name(given) and any(map(is_rdf, parts)):
-        from kgeval_spark.scoring.io.ontology import read_ontology
-
         if not all(map(is_rdf, parts)):
             raise InputError(source, "it holds both ontologies and tables. Give one kind.")
         return read_ontology(parts, language)

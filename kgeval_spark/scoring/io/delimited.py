@@ -1,14 +1,20 @@
 """Plain lists and delimited files of terms or classes, which may have no header."""
 
-import csv
-import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import islice, takewhile
 
 from kgeval_spark.errors import InputError
 from kgeval_spark.files.columns import column_name
-from kgeval_spark.files.layout import ABOVE_THE_HEADER, HEADER_WITHIN, Layout, parse_rows
+from kgeval_spark.files.formats.headers import (
+    ABOVE_THE_HEADER,
+    cells_of,
+    has_raw_quotes,
+    is_full,
+    possible_headers,
+)
+from kgeval_spark.files.formats.layout import Layout, parse_rows
 from kgeval_spark.files.text import ending_of
 from kgeval_spark.progress import log
 from kgeval_spark.scoring.io.grid import HEADER_WORDS, SURELY_TERMS, TERMS, Grid, Naming, is_number
@@ -16,7 +22,6 @@ from kgeval_spark.scoring.io.grid import HEADER_WORDS, SURELY_TERMS, TERMS, Grid
 WHOLE_LINE = "\x00"  # as a separator
 _SEPARATORS = "\t;,|"
 _SAMPLE = 1000
-_QUOTED_CELL = re.compile(r'(?<![^\t\n]) *+"(?:[^"\t]|"")*+"(?![^\t\r\n])')
 
 
 def grid_of_lines(source: str, lines: Sequence[str], naming: Naming, ragged: bool) -> Grid:
@@ -35,8 +40,7 @@ def grid_of_lines(source: str, lines: Sequence[str], naming: Naming, ragged: boo
     separator = _separator(sample, plain, naming)
     found = None if naming.every else _header(source, filled, separator, plain, naming)
     if found:
-        above, separator = found[0] + 1, found[1]
-        header = tuple(map(column_name, _cells(lines[above - 1], separator)))
+        above, separator, header = found.header_line, found.separator, found.header
         width, fewest = len(header), 1
     else:
         above, header = notes, None
@@ -44,15 +48,15 @@ def grid_of_lines(source: str, lines: Sequence[str], naming: Naming, ragged: boo
             separator = next(
                 (one for one in "\t|;," if any(one in line for line in lines[above:])), WHOLE_LINE
             )
-            width, fewest = max(len(_cells(line, separator)) for line in lines[above:]), 1
+            width, fewest = max(len(cells_of(line, separator)) for line in lines[above:]), 1
         else:
-            width = fewest = Counter(len(_cells(line, separator)) for line in sample).most_common(1)[0][0]
-    if separator == "\t":  # spreadsheets quote whole cells, and other programs write quotes as text
-        quoted = '"' not in _QUOTED_CELL.sub("", "".join(lines[above:]))
+            width = fewest = Counter(len(cells_of(line, separator)) for line in sample).most_common(1)[0][0]
+    if separator == "\t":
+        quoted = not has_raw_quotes("".join(lines[above:]))
     else:
         quoted = separator != WHOLE_LINE or ending_of(source) == ".csv" or all(map(_is_quoted, sample))
     # In one column, the header's word further down is a term.
-    layout = Layout(separator, quoted, above, ("?",) * width, (width > 1 and header) or (), fewest)
+    layout = Layout(("?",) * width, separator, quoted, above, (width > 1 and header) or (), fewest)
     return Grid(source, header, list(parse_rows(source, lines, layout)), separator)
 
 
@@ -61,41 +65,40 @@ def _separator(sample: Sequence[str], plain: bool, naming: Naming) -> str:
     if len(naming.every) == 1:
         return WHOLE_LINE
     for separator in "\t" if plain and not naming.every else _SEPARATORS:
-        if 2 * sum(len(_cells(line, separator)) > 1 for line in sample) > len(sample):
+        if 2 * sum(len(cells_of(line, separator)) > 1 for line in sample) > len(sample):
             return separator
     return WHOLE_LINE
 
 
 def _header(
     source: str, filled: Sequence[tuple[int, str]], usual: str, plain: bool, naming: Naming
-) -> tuple[int, str] | None:
-    """Return the header's place and separator."""
-    chosen = {name for name, _ in naming.chosen}
-    for separator in dict.fromkeys([usual, *_SEPARATORS]):
-        rows = [_cells(line, separator) for _, line in filled]
-        for i, cells in enumerate(rows[:HEADER_WITHIN]):
-            names = list(map(column_name, cells))
-            full = [j for j in range(i) if sum(map(bool, rows[j])) >= max(2, sum(map(bool, names)))]
-            sure = len(names) > 1 and all(name in HEADER_WORDS for name in names if name)
-            sure = sure and len(set(names) - {""}) > 1 and bool({"id", *SURELY_TERMS} & set(names))
-            if chosen:
-                is_header = chosen <= set(names)
-            elif sure and full:
-                raise InputError(source, ABOVE_THE_HEADER, filled[full[0]][0] + 1)
-            elif separator == WHOLE_LINE:
-                titled = i <= 3 and filled[i][0] > filled[i - 1][0] + 1
-                is_header = names[0] in (SURELY_TERMS if plain or i else TERMS) and (not i or titled)
-            else:
-                is_header = sure or (separator == usual and not full and _names_columns(cells, rows[i + 1 :]))
-            if is_header:
-                if i or not (sure or chosen):
-                    text = filled[i][1].strip()[:120]
-                    log.info("%s: line %s is taken as the header: %r", source, filled[i][0] + 1, text)
-                return filled[i][0], separator
+) -> Layout | None:
+    """No column is needed by name, so a header is known by its words and by the rows below it."""
+    chosen, sample = {name for name, _ in naming.chosen}, [line for _, line in filled]
+    rows = {one: [cells_of(line, one) for line in sample] for one in (usual, *_SEPARATORS)}
+    for layout in possible_headers(sample, rows):
+        names, separator, i = layout.header, layout.separator, layout.header_line - 1
+        full = [j for j in range(i) if is_full(rows[separator][j], names)]
+        words = set(names) - {""}
+        sure = len(words) > 1 and words <= HEADER_WORDS and bool({"id", *SURELY_TERMS} & words)
+        if chosen:
+            is_header = chosen <= set(names)
+        elif sure and full:
+            raise InputError(source, ABOVE_THE_HEADER, filled[full[0]][0] + 1)
+        elif separator == WHOLE_LINE:
+            titled = i <= 3 and filled[i][0] > filled[i - 1][0] + 1
+            is_header = names[0] in (SURELY_TERMS if plain or i else TERMS) and (not i or titled)
+        else:
+            is_header = sure or (separator == usual and not full and _names_columns(*rows[usual][i:]))
+        if is_header:
+            line = filled[i][0] + 1
+            if i or not (sure or chosen):
+                log.info("%s: line %s is taken as the header: %r", source, line, sample[i].strip()[:120])
+            return replace(layout, header_line=line)
     return None
 
 
-def _names_columns(cells: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
+def _names_columns(cells: Sequence[str], *below: Sequence[str]) -> bool:
     """A header has a usual word, or a name above numbers. Unlike a term's kind, its words do not recur."""
     columns = [[row[i] for row in below if len(row) > i and row[i]] for i in range(len(cells))]
     if len(cells) < 2 or any(map(is_number, cells[:1])):
@@ -111,13 +114,6 @@ def _names_columns(cells: Sequence[str], below: Sequence[Sequence[str]]) -> bool
         return True
     known = sum(column_name(cell) in HEADER_WORDS for cell in cells)
     return known > 1 or (known == 1 and not any(map(list.__contains__, columns, cells)))
-
-
-def _cells(line: str, separator: str) -> list[str]:
-    reader = csv.reader([line[:100_000].rstrip("\r\n")], delimiter=separator, skipinitialspace=True)
-    return [
-        cell.strip() for cell in (line.split("\t") if separator == "\t" and line[0] != '"' else next(reader))
-    ]
 
 
 def _is_filled(line: str) -> bool:

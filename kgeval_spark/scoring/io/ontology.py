@@ -1,41 +1,34 @@
 """Read the classes of OWL or RDFS, and the concepts of SKOS."""
 
-import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from functools import partial
+from collections.abc import Sequence
 from itertools import chain
 
 from kgeval_spark.errors import InputError
-from kgeval_spark.files.columns import TRIPLE
-from kgeval_spark.files.formats import Reader, format_of
-from kgeval_spark.files.text import BadRow, lines_of, opened
+from kgeval_spark.files.ontologies import ontology_statements
+from kgeval_spark.files.rdf import OWL, RDF, RDFS, is_node, literal_of, local_name
 from kgeval_spark.identity import RDF_TYPE
 from kgeval_spark.progress import log
-from kgeval_spark.rules.limits import MAX_ONTOLOGY_CHARS
 from kgeval_spark.scoring.distance import normalise
 from kgeval_spark.scoring.hierarchy import Concept
-from kgeval_spark.scoring.io.literals import is_node, literal_of, local_name
 
-_RDF, _RDFS = "http://www.w3.org/1999/02/22-rdf-syntax-ns#", "http://www.w3.org/2000/01/rdf-schema#"
-_OWL, _SKOS = "http://www.w3.org/2002/07/owl#", "http://www.w3.org/2004/02/skos/core#"
+_SKOS = "http://www.w3.org/2004/02/skos/core#"
 _XL, _OBO = "http://www.w3.org/2008/05/skos-xl#", "http://www.geneontology.org/formats/oboInOwl#"
-_VOCABULARIES = (_RDF, _RDFS, _OWL, _SKOS, _XL, _OBO, "_:", "<<")
-_KINDS = (f"{_OWL}Class", f"{_RDFS}Class", f"{_SKOS}Concept")
-_NAMES = (f"{_RDFS}label", f"{_SKOS}prefLabel", f"{_XL}prefLabel", f"{_XL}literalForm")
+_VOCABULARIES = (RDF, RDFS, OWL, _SKOS, _XL, _OBO, "_:", "<<")
+_KINDS = (f"{OWL}Class", f"{RDFS}Class", f"{_SKOS}Concept")
+_NAMES = (f"{RDFS}label", f"{_SKOS}prefLabel", f"{_XL}prefLabel", f"{_XL}literalForm")
 _SYNONYMS = (
     *(f"{_SKOS}altLabel", f"{_XL}altLabel"),
     *(f"{_OBO}has{scope}Synonym" for scope in ("", "Exact", "Related", "Broad", "Narrow")),
 )
-_UP, _DOWN = (f"{_RDFS}subClassOf", f"{_SKOS}broader"), f"{_SKOS}narrower"
-_CHUNK = 1 << 20
+_UP, _DOWN = (f"{RDFS}subClassOf", f"{_SKOS}broader"), f"{_SKOS}narrower"
 
 
 def read_ontology(files: Sequence[str], language: str | None) -> dict[str, Concept]:
     keys, deprecated = set[str](), set[str]()
     names, synonyms, parents = (defaultdict[str, set[str]](set) for _ in range(3))
     stated = False
-    for subject, predicate, object, *_ in chain.from_iterable(map(_statements, files)):
+    for subject, predicate, object in chain.from_iterable(map(ontology_statements, files)):
         stated = True
         if predicate in _NAMES or predicate in _SYNONYMS:
             (names if predicate in _NAMES else synonyms)[subject].add(object)
@@ -45,8 +38,8 @@ def read_ontology(files: Sequence[str], language: str | None) -> dict[str, Conce
             keys |= {child, parent}
         elif predicate == RDF_TYPE and object in _KINDS:
             keys.add(subject)
-        elif (predicate, object) == (RDF_TYPE, f"{_OWL}DeprecatedClass") or (
-            predicate == f"{_OWL}deprecated" and literal_of(object)[0] in ("true", "1")
+        elif (predicate, object) == (RDF_TYPE, f"{OWL}DeprecatedClass") or (
+            predicate == f"{OWL}deprecated" and literal_of(object).text in ("true", "1")
         ):
             deprecated.add(subject)
     keys = {key for key in keys if not key.startswith(_VOCABULARIES)}
@@ -59,7 +52,7 @@ def read_ontology(files: Sequence[str], language: str | None) -> dict[str, Conce
     def labels(values: set[str]) -> set[str]:
         # A synonym or a SKOS-XL label may be a node with a name of its own.
         texts = (text for one in values for text in (names.get(one, ()) if is_node(one) else [one]))
-        return {*map(_label, (t for t, tag in map(literal_of, texts) if _speaks(tag, language)))} - {""}
+        return {*map(_label, (t for t, tag, _ in map(literal_of, texts) if _speaks(tag, language)))} - {""}
 
     concepts, unnamed = {}, 0
     for key in keys:
@@ -78,32 +71,4 @@ def _label(text: str) -> str:
 
 
 def _speaks(tag: str, language: str | None) -> bool:
-    return not tag or not language or f"{tag}-".startswith(f"{language.lower()}-")
-
-
-def _statements(file: str) -> Iterator[Sequence[str]]:
-    with opened(file) as data:
-        size = 0
-        for chunk in iter(partial(data.read, _CHUNK), b""):
-            if (size := size + len(chunk)) > MAX_ONTOLOGY_CHARS:
-                raise InputError(
-                    file, f"an ontology may have {MAX_ONTOLOGY_CHARS:,} bytes. Score a part of it."
-                )
-        data.seek(0)
-        reader = Reader(_format(file, data.read(10_000).decode("utf-8-sig", "replace")), TRIPLE)
-        data.seek(0)
-        for record in reader.scan(
-            file, iter(partial(data.read, _CHUNK), b"") if reader.document else lines_of(data)
-        ):
-            if isinstance(record, BadRow):
-                raise InputError(file, record.cause, record.line)
-            yield record.cells
-
-
-def _format(file: str, start: str) -> str:
-    """Editors save any syntax under .owl."""
-    if (format := format_of(file)) and format != "rdfxml":
-        return format
-    if re.search(r"<Ontology\s[^>]*xmlns=\"http://www.w3.org/2002/07/owl#|^\s*Prefix[(:]", start):
-        raise InputError(file, "this syntax of OWL is not read. Save it as Turtle or RDF/XML.")
-    return "rdfxml" if start.lstrip().startswith(("<?xml", "<!", "<rdf:", "<RDF")) else "turtle"
+    return not tag or not language or f"{tag.lower()}-".startswith(f"{language.lower()}-")

@@ -1,23 +1,24 @@
 """Open whatever the user gives as terms or classes."""
 
-import json
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
+from itertools import islice
 from typing import Any
 
 from kgeval_spark.errors import InputError
-from kgeval_spark.files.formats import RDF_FORMATS, format_of
+from kgeval_spark.files.formats.json_documents import parse_json
+from kgeval_spark.files.formats.registry import RDF_FORMATS, format_of
 from kgeval_spark.files.listing import list_local
 from kgeval_spark.files.location import local_path
 from kgeval_spark.files.table import MAX_DRIVER_CHARS, MAX_DRIVER_ROWS
-from kgeval_spark.files.text import ending_of, existing_path, text_lines
+from kgeval_spark.files.text import check_size, ending_of, existing_path, text_lines
 from kgeval_spark.scoring.io.delimited import grid_of_lines
 from kgeval_spark.scoring.io.grid import TOO_MANY_ROWS, Grid, Naming, grid_of_objects
 
 Fetch = Callable[[str], AbstractContextManager[str]]
 """Gives a local copy of a remote file."""
-TOO_LARGE = f"it has more than {MAX_DRIVER_CHARS:,} characters, the most that are scored. Score a part of it."
+TOO_LARGE = f"it has more than {MAX_DRIVER_CHARS:,} bytes, the most that are scored. Score a part of it."
 
 
 def is_file_name(given: object) -> bool:
@@ -55,44 +56,25 @@ def grid_of(source: str, given: Any, naming: Naming, ragged: bool) -> Grid:
     if not is_file_name(given):
         grid = grid_of_objects(source, given)
     elif format_of(given) == "parquet" or existing_path(given).is_dir():
-        grid = grid_of_objects(given, _parquet_rows(given))
-    elif format_of(given) == "jsonl":
-        grid = grid_of_objects(given, _json_rows(given))
+        from kgeval_spark.files.formats import parquet
+
+        grid = grid_of_objects(given, parquet.parquet_rows(given))
     else:
-        grid = grid_of_lines(given, _lines(given, MAX_DRIVER_ROWS + 1), naming, ragged)
+        check_size(given, MAX_DRIVER_CHARS, TOO_LARGE)
+        if format_of(given) == "jsonl":
+            grid = grid_of_objects(given, _json_rows(given))
+        elif len(lines := list(islice(text_lines(given), MAX_DRIVER_ROWS + 2))) > MAX_DRIVER_ROWS + 1:
+            raise InputError(given, TOO_MANY_ROWS)
+        else:
+            grid = grid_of_lines(given, lines, naming, ragged)
     return naming.applied(grid)
 
 
-def _lines(file: str, most: int | None) -> list[str]:
-    lines, size = [], 0
-    with text_lines(file) as found:
-        for line in found:
-            lines.append(line)
-            if (size := size + len(line)) > MAX_DRIVER_CHARS:
-                raise InputError(file, TOO_LARGE)
-            if most and len(lines) > most:
-                raise InputError(file, TOO_MANY_ROWS)
-    return lines
-
-
 def _json_rows(file: str) -> Any:
-    lines = _lines(file, None)
-    whole = ending_of(file) == ".json" and "".join(lines).lstrip().startswith("[")
-    rows = []
-    for number, text in enumerate(["".join(lines)] if whole else lines):
-        try:
-            rows += [json.loads(text, parse_int=str, parse_float=str)] if text.strip() else []
-        except json.JSONDecodeError as error:
-            cause = f"this is not a JSON list, nor a JSON value a line ({error.msg})."
-            raise InputError(file, cause, error.lineno if whole else number + 1) from None
-    return rows[0] if whole else rows
-
-
-def _parquet_rows(file: str) -> Iterator[dict[str, Any]]:
-    import pyarrow as pa
-    import pyarrow.dataset as ds
-
-    try:
-        yield from ds.dataset(existing_path(file), format="parquet").head(MAX_DRIVER_ROWS + 1).to_pylist()
-    except (pa.ArrowException, OSError) as error:
-        raise InputError(file, f"the file cannot be read as Parquet ({error}).") from None
+    """The file is one list, or has a value on each line."""
+    lines = list(text_lines(file))
+    if ending_of(file) == ".json" and (text := "".join(lines)).lstrip().startswith("["):
+        return parse_json(file, text, constant=float)
+    return [
+        parse_json(file, line.rstrip(), number, float) for number, line in enumerate(lines, 1) if line.strip()
+    ]

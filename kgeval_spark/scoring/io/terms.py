@@ -20,6 +20,7 @@ from kgeval_spark.scoring.io.grid import (
     Naming,
     values_in,
 )
+from kgeval_spark.scoring.io.ontology import read_ontology
 from kgeval_spark.scoring.io.sources import files_of, grid_of, is_file_name, is_rdf
 
 MAX_TERM_CHARS = 1000
@@ -45,8 +46,6 @@ def read_terms(source: str, given: Any, naming: Naming, language: str | None) ->
 
 def _texts(source: str, given: Any, naming: Naming, language: str | None) -> Iterator[tuple[int | None, str]]:
     if is_file_name(given) and is_rdf(given):
-        from kgeval_spark.scoring.io.ontology import read_ontology
-
         yield from (
             (None, label) for one in read_ontology([given], language).values() for label in one.labels
         )

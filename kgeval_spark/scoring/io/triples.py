@@ -1,31 +1,27 @@
 """Read triples as `build` does, or from a term-hypernym table, and normalise them."""
 
 import os
-import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import islice
 from typing import Any, NamedTuple
 
 from kgeval_spark.errors import InputError
 from kgeval_spark.files.columns import TRIPLE, USUAL, typed_names
-from kgeval_spark.files.formats import format_of
+from kgeval_spark.files.formats.headers import possible_headers
+from kgeval_spark.files.formats.registry import format_of
 from kgeval_spark.files.location import input_path
+from kgeval_spark.files.rdf import is_node, literal_of, local_name
 from kgeval_spark.files.reading import Reading
-from kgeval_spark.files.small import first_lines, read_small
-from kgeval_spark.files.table import (
-    EMPTY_TERM,
-    FALSE_WORDS,
-    NO_ROWS,
-    TRUE_WORDS,
-)
-from kgeval_spark.files.text import ending_of
+from kgeval_spark.files.small import read_small
+from kgeval_spark.files.table import EMPTY_TERM, FALSE_WORDS, NO_ROWS, TRUE_WORDS
+from kgeval_spark.files.text import ending_of, text_of
 from kgeval_spark.identity import encode_term
 from kgeval_spark.progress import log
 from kgeval_spark.scoring.distance import normalise
 from kgeval_spark.scoring.io import grid as words
 from kgeval_spark.scoring.io.classes import TAXONOMY, with_roles
 from kgeval_spark.scoring.io.grid import Grid, Naming, grid_of_objects, is_spark_frame
-from kgeval_spark.scoring.io.literals import is_node, literal_of, local_name
 from kgeval_spark.scoring.io.sources import grid_of, is_file_name
 from kgeval_spark.scoring.search import Item
 
@@ -77,7 +73,7 @@ def items_of(beliefs: Iterable[ScoredBelief], local_names: bool) -> dict[Item, I
 
     def form(term: str) -> str:
         if term not in known:
-            text = term if not local_names else local_name(term) if is_node(term) else literal_of(term)[0]
+            text = term if not local_names else local_name(term) if is_node(term) else literal_of(term).text
             known[term] = normalise(text) or " ".join(ascii(term).split())  # a belief may hold blank text
         return known[term]
 
@@ -104,12 +100,12 @@ def _is_taxonomy(file: str, how: Reading) -> bool:
         return False
     if ending_of(file) == TAXONOMY:
         return True
-    return format_of(file) == "table" and any(map(_heads_a_taxonomy, first_lines(file)[:5]))
+    top = list(islice(text_of(file), 5)) if format_of(file) == "table" else []
+    return any(_heads_a_taxonomy(layout.header) for layout in possible_headers(top))
 
 
-def _heads_a_taxonomy(line: str) -> bool:
+def _heads_a_taxonomy(names: Sequence[str]) -> bool:
     """A triple may have these words too, but then `hypernym` is its predicate, between two other terms."""
-    names = [name.strip(' "\r\n') for name in re.split("[\t,;|]", line.lower())]
     is_triple = len(names) == 3 and names[1] == HYPERNYM and not set(names) <= {"", *words.HEADER_WORDS}
     return HYPERNYM in names and ("term" in names or "hyponym" in names) and not is_triple
 

@@ -11,8 +11,8 @@ from typing import Any
 from openpyxl import load_workbook
 
 from kgeval_spark.errors import InputError, KgevalError
-from kgeval_spark.files.columns import Wanted, check_columns, column_name, column_names, has_columns, needs
-from kgeval_spark.files.layout import ABOVE_THE_HEADER, HEADER_WITHIN, is_data
+from kgeval_spark.files.columns import Wanted, column_name, column_names, has_columns, needs
+from kgeval_spark.files.formats.headers import HEADER_WITHIN, check_header
 from kgeval_spark.files.location import Location
 from kgeval_spark.files.table import MAX_DRIVER_CHARS, MAX_DRIVER_ROWS, Row, as_text
 from kgeval_spark.files.text import opened
@@ -71,7 +71,10 @@ def _tables(
         sheet.reset_dimensions()
         twin.reset_dimensions()
         part = f"worksheet {sheet.title!r}" if len(values) > 1 else ""
-        top = [list(map(as_text, row[:MAX_COLUMNS])) for row in islice(sheet.values, HEADER_WITHIN)]
+        top = [
+            [as_text(cell).strip() for cell in row[:MAX_COLUMNS]]
+            for row in islice(sheet.values, HEADER_WITHIN)
+        ]
         header = _header(source, part, top, wanted) if sheet.sheet_state == "visible" else None
         if header is None:
             if any(map(any, top)) and sheet.title not in notes:
@@ -100,12 +103,9 @@ def _header(
     for line, cells in enumerate(top, 1):
         if has_columns(columns := column_names(source, cells, wanted), wanted):
             try:
-                check_columns(source, columns, wanted)
+                check_header(source, columns, top[: line - 1], wanted)
             except InputError as error:
-                raise Row(source, line, {}, part).error(error.cause) from None
-            for number, above in enumerate(top[: line - 1], 1):
-                if is_data(above, columns, wanted):
-                    raise Row(source, number, {}, part).error(ABOVE_THE_HEADER)
+                raise Row(source, error.line, {}, part).error(error.cause) from None
             return line, columns[: max(i for i, name in enumerate(columns, 1) if name)]
     return None
 

@@ -1,6 +1,6 @@
-"""A small Parquet file or folder on the driver."""
+"""A local Parquet file or folder."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from urllib.parse import unquote
 
@@ -9,6 +9,7 @@ import pyarrow.dataset as ds
 
 from kgeval_spark.errors import InputError
 from kgeval_spark.files.columns import TRIPLE, Columns, Wanted, typed_names
+from kgeval_spark.files.formats.base import Reader
 from kgeval_spark.files.table import MAX_DRIVER_ROWS, as_text
 from kgeval_spark.files.text import Record, existing_path
 
@@ -16,27 +17,29 @@ _FORMAT = ds.ParquetFileFormat(coerce_int96_timestamp_unit="us")
 """Spark writes times as INT96, which as nanoseconds would overflow outside the years 1677 to 2262."""
 
 
-def suits_the_driver(source: str, wanted: Wanted, given: Columns) -> bool:
-    """It must be short, and a belief's id must not depend on who turns a float or a time into text."""
-    kinds = (pa.types.is_floating, pa.types.is_temporal, pa.types.is_decimal, pa.types.is_nested)
+class ParquetReader(Reader):
+    def records(self, path: str) -> Iterator[Record]:
+        """A row's line is its number."""
+        for number, row in enumerate(parquet_rows(path), 1):
+            if any(cells := [as_text(value) for value in row.values()]):
+                yield Record(number, cells)
+
+    def suits_the_driver(self, path: str) -> bool:
+        """It must be short, and a belief's id must not depend on who turns a float or a time into text."""
+        kinds = (pa.types.is_floating, pa.types.is_temporal, pa.types.is_decimal, pa.types.is_nested)
+        with opened_parquet(path) as data:
+            terms = [field for name, field in zip(self.columns, data.schema, strict=True) if name in TRIPLE]
+            return data.count_rows() <= MAX_DRIVER_ROWS and not any(k(f.type) for f in terms for k in kinds)
+
+
+def reader(source: str, lines: Iterable[str], wanted: Wanted, given: Columns) -> ParquetReader:
+    return ParquetReader(typed_names(source, [name for name, _ in schema_of(source)], wanted, given))
+
+
+def parquet_rows(source: str) -> Iterator[dict[str, object]]:
     with opened_parquet(source) as dataset:
-        names = typed_names(source, dataset.schema.names, wanted, given)
-        terms = [field for name, field in zip(names, dataset.schema, strict=True) if name in TRIPLE]
-        return dataset.count_rows() <= MAX_DRIVER_ROWS and not any(k(f.type) for f in terms for k in kinds)
-
-
-def scan_parquet(source: str, wanted: Wanted, given: Columns) -> tuple[tuple[str, ...], Iterator[Record]]:
-    """Return the columns and the rows, each with its number as its line."""
-
-    def records() -> Iterator[Record]:
-        with opened_parquet(source) as dataset:
-            rows = (row for batch in dataset.to_batches() for row in batch.to_pylist())
-            for number, row in enumerate(rows, 1):
-                if any(cells := [as_text(value) for value in row.values()]):
-                    yield Record(number, cells)
-
-    with opened_parquet(source) as dataset:
-        return typed_names(source, dataset.schema.names, wanted, given), records()
+        for batch in dataset.to_batches():
+            yield from batch.to_pylist()
 
 
 def schema_of(source: str) -> tuple[tuple[str, str], ...]:
