@@ -134,7 +134,7 @@ def _split(word: str) -> list[str]:
     """Part words that were run together, unless that leaves scraps, as it does of a rare word."""
     if not _RUN_TOGETHER.fullmatch(word):
         return [word]
-    import wordninja  # type: ignore[import-untyped]
+    import wordninja  # type: ignore[import-untyped]  # noqa: PLC0415 (it loads its dictionary)
 
     parts = _LOOSE_PREFIX.sub(r"\1", " ".join(wordninja.split(word))).split()
     return parts if parts[-1] != "is" and all(len(p) > 2 or p in _SHORT_WORDS for p in parts) else [word]

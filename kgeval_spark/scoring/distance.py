@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from fractions import Fraction
 from itertools import permutations
 
-import scipy
 from rapidfuzz.distance import Levenshtein
 
 _FEW_PAIRINGS = 720
@@ -46,5 +45,8 @@ def _cheapest_pairing(costs: Sequence[list[int]], unit: int) -> int:
         return sum(map(min, costs))
     if math.perm(columns, rows) <= _FEW_PAIRINGS:
         return min(sum(map(list.__getitem__, costs, chosen)) for chosen in permutations(range(columns), rows))
-    _, chosen = scipy.optimize.linear_sum_assignment([[cost / unit for cost in row] for row in costs])
+
+    from scipy.optimize import linear_sum_assignment  # noqa: PLC0415 (most scorings need no SciPy)
+
+    _, chosen = linear_sum_assignment([[cost / unit for cost in row] for row in costs])
     return sum(map(list.__getitem__, costs, chosen))

@@ -53,7 +53,7 @@ def nearest(
         return found
     pairs, kind = sum(len(by_predicate[predicate_of(item)]) for item in sought), Lexicon
     if pairs >= COMPILED_FROM:
-        from kgeval_spark.scoring.compiled_lexicon import CompiledLexicon
+        from kgeval_spark.scoring.compiled_lexicon import CompiledLexicon  # noqa: PLC0415 (it loads numba)
 
         log.info("Searching %s pairs", f"{pairs:,}")
         kind = CompiledLexicon

@@ -55,7 +55,7 @@ class BatchWriter:
         sheet = replace(sheet, instructions=f"{sheet.not_for_note}\n\n{sheet.instructions}".strip())
         if self._ending == ".csv":
             return [write_file(path, csv_of(sheet))]
-        from kgeval_spark.crowd.formats.excel import xlsx_of
+        from kgeval_spark.crowd.formats.excel import xlsx_of  # noqa: PLC0415 (openpyxl is slow to load)
 
         return [write_file(path, xlsx_of(sheet))]
 

@@ -66,7 +66,7 @@ def _rows(source: str) -> Iterable[Row]:
     if ending in _REMEDIES:
         raise InputError(source, f"{ending} files are not read. {_REMEDIES[ending]}")
     if ending in (".xlsx", ".xlsm"):
-        from kgeval_spark.files.formats import workbook
+        from kgeval_spark.files.formats import workbook  # noqa: PLC0415 (openpyxl is slow to load)
 
         return workbook.read_workbook(source, _ANY_HEADER, notes=[INSTRUCTIONS_TAB])
     format = with_formats(source, [source], None)[source]

@@ -56,7 +56,7 @@ def grid_of(source: str, given: Any, naming: Naming, ragged: bool) -> Grid:
     if not is_file_name(given):
         grid = grid_of_objects(source, given)
     elif format_of(given) == "parquet" or existing_path(given).is_dir():
-        from kgeval_spark.files.formats import parquet
+        from kgeval_spark.files.formats import parquet  # noqa: PLC0415 (Arrow's datasets load pandas)
 
         grid = grid_of_objects(given, parquet.parquet_rows(given))
     else:
