@@ -31,7 +31,7 @@ def checked(options: Mapping[str, Any]) -> dict[str, Any]:
                 f"There is no option {name}. There are: {', '.join(Settings.model_fields)}."
             ) from None
         raise KgevalError(
-            f"{flag_name(name)} cannot be {fault['input']!r}. {fault['msg'].removeprefix('Value error, ')}."
+            f"{flag_name(name)} cannot be {fault['input']}. {fault['msg'].removeprefix('Value error, ')}."
         ) from None
 
 

@@ -56,7 +56,7 @@ def test_a_messy_graph_gets_to_a_readable_batch(spark, tmp_path, capsys):
     ]
     with pytest.raises(SystemExit, match="0"):
         main(list(map(str, flags)))
-    assert "11 rows read = 3 kept + 1 duplicates + 3 rejected + 4 excluded" in capsys.readouterr().out
+    assert "11 rows read = 3 kept + 1 duplicate + 3 rejected + 4 excluded" in capsys.readouterr().out
 
     rejected = sorted((row["line"], row["cause"][:18], row["row"]) for row in stored(store, "rejected"))
     assert [row[:2] for row in rejected] == [
