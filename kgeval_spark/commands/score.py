@@ -20,10 +20,8 @@ from kgeval_spark.reporting.score_files import (
     write_page,
     write_signals,
 )
-from kgeval_spark.reporting.score_rows import record
 from kgeval_spark.results.scoring import Scores
 from kgeval_spark.runtime.request import RuntimeOptions
-from kgeval_spark.runtime.workspace import Workspace, checked_name
 from kgeval_spark.scoring.classes import match_classes
 from kgeval_spark.scoring.hierarchy import Hierarchy
 from kgeval_spark.scoring.io.classes import read_classes
@@ -131,9 +129,12 @@ class Scoring:
         self._matches = self.claim("--matches", to.matches, TABLE_ENDINGS)
         self._report = self.claim("--report", to.report, PAGE_ENDINGS)
         self._warnings, self._thread = list[str](), threading.get_ident()
-        self._store, self._release = to.store, to.release
+        self._table = None
         if to.store is not None:
-            self._release = self._release_in(to.store)
+            # Arrow and Delta would take longer to load than most scorings take.
+            from kgeval_spark.reporting.score_rows import ScoreTable  # noqa: PLC0415
+
+            self._table = ScoreTable(to.store, self._request, to.release)
         elif to.release is not None:
             raise KgevalError("--release names the rows in a store. Give --store too.")
 
@@ -183,7 +184,8 @@ class Scoring:
     def finish(self, kind: str, matchings: Mapping[str, "Matching"], **read: Any) -> Scores:
 
         scores = replace(
-            ranked(kind, name_of(self.gold, "gold"), matchings, self.options), release=self._release
+            ranked(kind, name_of(self.gold, "gold"), matchings, self.options),
+            release=self._table.release if self._table else None,
         )
         if self._matches:
             write_matches(self._matches, scores.matches)
@@ -192,10 +194,9 @@ class Scoring:
             from kgeval_spark.reporting.scoring import score_page  # noqa: PLC0415
 
             write_page(self._report, score_page(scores, self._warnings))
-        if self._store is not None:
+        if self._table:
             addresses = {name: address_of(one) for name, one in self.outputs.items()}
-            with Workspace(self._store, self._request) as workspace:  # anew, as an audit may have gone on
-                record(workspace.store, scores, addresses, address_of(self.gold), read)
+            self._table.add(scores, addresses, address_of(self.gold), read)
         return scores
 
     def _note(self, record: logging.LogRecord) -> bool:
@@ -211,9 +212,3 @@ class Scoring:
         from kgeval_spark.graph.matching import Executors  # noqa: PLC0415
 
         return Executors(self._request)
-
-    def _release_in(self, store: Location) -> str:
-
-        with Workspace(store, self._request) as workspace:
-            newest = ["default", *workspace.store.builds()][-1]
-        return newest if self._release is None else checked_name("release", self._release)

@@ -5,23 +5,35 @@ from collections.abc import Mapping
 from typing import Any
 
 from kgeval_spark.errors import ConcurrentWriteError
+from kgeval_spark.files.location import Location
 from kgeval_spark.identity import digest_of
 from kgeval_spark.results.scoring import MEASURES, OutputScore, Scores
+from kgeval_spark.runtime.request import Request
+from kgeval_spark.runtime.workspace import Workspace, checked_name
 from kgeval_spark.store.score_schemas import SCORE_TABLE
 from kgeval_spark.store.store import Store
 
 _IDENTITY = ("release", "kind", "output", "output_source", "gold_source", "tau", "options")
 
 
-def record(
-    store: Store,
-    scores: Scores,
-    sources: Mapping[str, str | None],
-    gold: str | None,
-    options: Mapping[str, Any],
-) -> None:
-    """A row replaces the last one of the same files and settings. Sources are None for Python's objects."""
-    rows = [_row(scores, one, sources[one.name], gold, options) for one in scores.outputs]
+class ScoreTable:
+    def __init__(self, store: Location, request: Request, release: str | None) -> None:
+        self._store, self._request = store, request
+        with Workspace(store, request) as workspace:
+            newest = ["default", *workspace.store.builds()][-1]
+        self.release = newest if release is None else checked_name("release", release)
+
+    def add(
+        self, scores: Scores, sources: Mapping[str, str | None], gold: str | None, options: Mapping[str, Any]
+    ) -> None:
+        """Sources are None for Python's objects."""
+        rows = [_row(scores, one, sources[one.name], gold, options) for one in scores.outputs]
+        with Workspace(self._store, self._request) as workspace:  # anew, as an audit may have gone on
+            _record(workspace.store, scores, rows)
+
+
+def _record(store: Store, scores: Scores, rows: list[dict[str, Any]]) -> None:
+    """A row replaces the last one of the same files and settings."""
     stored = store.tables.read(SCORE_TABLE, {}).to_pylist()
     completed = {step.attempt_id for step in store.steps}
     ordered = sorted(stored, key=lambda row: row["attempt_id"])
