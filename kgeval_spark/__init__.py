@@ -4,7 +4,7 @@ The names below are the public interface. The modules are internal.
 """
 
 from kgeval_spark.api.auditing import cancel, explain, next_batch, retract, simulate, status, submit, suspects
-from kgeval_spark.api.building import build, demo, dry_run, mine, run
+from kgeval_spark.api.building import build, demo, dry_run, judge, mine, run
 from kgeval_spark.api.releases import check, compact, compare, cycle, report
 from kgeval_spark.api.scoring import score_classes, score_terms, score_triples
 from kgeval_spark.api.tools import doctor, generate, package
@@ -13,6 +13,7 @@ from kgeval_spark.identity import belief_id
 from kgeval_spark.results.auditing import Batch, Preview, RunResult, Simulation, Status
 from kgeval_spark.results.building import BuildResult, DryRun
 from kgeval_spark.results.explaining import Explanation, Suspects
+from kgeval_spark.results.judging import Judging
 from kgeval_spark.results.mining import MiningResult
 from kgeval_spark.results.releases import Check, Compaction, Comparison, Cycle, Report
 from kgeval_spark.results.scoring import Scores
@@ -32,6 +33,7 @@ __all__ = [
     "Explanation",
     "Generated",
     "InputError",
+    "Judging",
     "KgevalError",
     "MiningResult",
     "Preview",
@@ -53,6 +55,7 @@ __all__ = [
     "dry_run",
     "explain",
     "generate",
+    "judge",
     "mine",
     "next_batch",
     "package",

@@ -16,8 +16,10 @@ from kgeval_spark.commands.options import (
 from kgeval_spark.files.location import Location
 from kgeval_spark.files.reading import Reading
 from kgeval_spark.flags import Flag, with_keywords
+from kgeval_spark.judging.options import JudgeOptions
 from kgeval_spark.results.auditing import Demo, RunResult
 from kgeval_spark.results.building import BuildResult, DryRun
+from kgeval_spark.results.judging import Judging
 from kgeval_spark.results.mining import MiningResult
 from kgeval_spark.rules.learning import MiningSettings
 from kgeval_spark.runtime.request import RuntimeOptions
@@ -44,6 +46,25 @@ def build(
 def dry_run(kg: Annotated["Input", KG], *, options: BuildOptions, runs: RuntimeOptions) -> DryRun:
     """Estimate each rule's groundings and find its worst hub, without grounding or storing anything."""
     return commands.build.dry_run(kg, options, runs)
+
+
+@with_keywords
+def judge(
+    store: StoreOption,
+    *,
+    options: JudgeOptions,
+    templates: Annotated[
+        Location | None, Flag("A table with a sentence for each predicate. Checkers see the same.", "FILE")
+    ] = None,
+    dry_run: Annotated[bool, Flag("Only count the requests and tokens that it would take.")] = False,
+    target: Target,
+    scoping: ScopeOptions,
+) -> Judging:
+    """Let a model read each belief and its evidence, so that people need to check fewer.
+
+    The verdicts become a signal, never labels. It judges the audit's scope, unless it is given another.
+    """
+    return commands.judge.judge(store, target, options, scoping, templates, dry_run)
 
 
 @with_keywords

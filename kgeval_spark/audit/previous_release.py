@@ -33,7 +33,7 @@ class Baseline:
 
     def occasions(self, memo: Memo, comparable: bool) -> Occasions:
         later, earlier, progress = self._later, self.release, self.progress
-        memo = memo.section(f"{earlier.build.attempt_id} {progress.scope}")
+        memo = memo.section(f"{earlier.version} {progress.scope}")
         if not (sizes := memo.get("parts")):
             memo.put(
                 "parts", sizes := {part: np.array(self.parts[part].size) for part in ("removed", "added")}

@@ -108,6 +108,7 @@ def _commit(
         settings=audit.settings.model_dump(),
         waiting=audit.assignments.waiting(closed),
         build=build,
+        judging=audit.release.judging_attempt,
         baseline=audit.baseline.name if audit.baseline else None,
         scores=write_scores(attempt, audit.loop.strategy.inference.solved, stored_scores),
         own_basis=audit.basis(closed, whole=False),

@@ -77,9 +77,12 @@ class StoredAudit:
 
     @cached_property
     def memo(self) -> Memo:
-        store, now = self.release.store, (self.release.build.attempt_id, self.progress.scope)
-        steps = store.steps_of(self.release.name, self.name)
-        return read_memo(store, [s for s in steps if (s.detail.build, s.detail.scope) == now])
+        release = self.release
+        now = release.build.attempt_id, release.judging_attempt, self.progress.scope
+        steps = release.store.steps_of(release.name, self.name)
+        return read_memo(
+            release.store, [s for s in steps if (s.detail.build, s.detail.judging, s.detail.scope) == now]
+        )
 
     @cached_property
     def engine(self) -> Engine:
@@ -108,7 +111,7 @@ class StoredAudit:
         counted = (vote for vote in vote_log.votes if whole or vote.belief_id in own)
         votes = [(vote.belief_id, vote.worker, vote.answer, vote.expert) for vote in counted]
         answers = sorted(pair for pair in aggregation.answers.items() if pair[0] in own)
-        about = [self.release.build.attempt_id, self.settings.model_dump(), self.progress.scope]
+        about = [self.release.version, self.settings.model_dump(), self.progress.scope]
         others = [len(assignments.extra()), sorted(vote_log.barred), self.baseline and self.baseline.identity]
         return digest_of([*about, closed, votes, answers, *others])
 

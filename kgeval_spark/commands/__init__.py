@@ -16,6 +16,7 @@ if TYPE_CHECKING:
         compare,
         cycle,
         explain,
+        judge,
         mine,
         next_batch,
         report,

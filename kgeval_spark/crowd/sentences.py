@@ -13,6 +13,7 @@ from kgeval_spark.files.small import read_rows
 from kgeval_spark.identity import RDF_TYPE, encode_term
 
 _PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
+NEGATED = "not "
 _PARTS = ("subject", "predicate", "object")
 
 
@@ -35,7 +36,13 @@ _VERBS = _any_of(
 )
 
 
-def sentence(triple: tuple[str, str, str], names: Mapping[str, str], templates: Mapping[str, str]) -> str:
+def sentence(
+    triple: tuple[str, str, str], names: Mapping[str, str], templates: Mapping[str, str], between: str = " | "
+) -> str:
+    """`between` parts the terms of a belief whose predicate makes no sentence."""
+    if triple[1].startswith(NEGATED) and triple[1] not in templates:
+        asserted = triple[0], triple[1].removeprefix(NEGATED), triple[2]
+        return f"It is not the case that: {sentence(asserted, names, templates, between)}"
     subject, object = ends_of(triple, names)
     parts = dict(
         zip(_PARTS, (str(subject), " ".join(_words(triple[1], names, subject)), str(object)), strict=True)
@@ -43,7 +50,7 @@ def sentence(triple: tuple[str, str, str], names: Mapping[str, str], templates: 
     if template := templates.get(triple[1]):
         return _PLACEHOLDER.sub(lambda match: parts.get(match[1], match[0]), template)
     if (link := _link(triple, names)) is None:
-        return " | ".join(parts.values())
+        return between.join(parts.values())
     text = f"{subject}{link} {object}"
     return text if text.endswith((".", "!", "?", ".”")) else f"{text}."
 

@@ -12,13 +12,13 @@ from kgeval_spark.crowd.formats.answers import gold_labels
 from kgeval_spark.errors import ConcurrentWriteError
 from kgeval_spark.estimation.engine import Engine
 from kgeval_spark.estimation.memo import Memo
-from kgeval_spark.estimation.rows import COLUMNS, Rows
+from kgeval_spark.estimation.rows import Rows
 from kgeval_spark.files.columns import TRIPLE
 from kgeval_spark.files.inputs import Input
 from kgeval_spark.files.table import SmallTable, report_strays
 from kgeval_spark.hashing import nodes_by_id
 from kgeval_spark.inference.block import Block
-from kgeval_spark.release.local_engine import LocalEngine, rows_of
+from kgeval_spark.release.local_engine import LocalEngine
 from kgeval_spark.release.reader import EDGE, GROUNDING, Accumulator, Labels, ReleaseReader, groundings_of
 from kgeval_spark.runtime.belief_set import ArrowBeliefSet, BeliefSet
 
@@ -59,7 +59,7 @@ class ArrowReader(ReleaseReader):
 
     def engine(self, scope: BeliefSet | None, memo: Memo) -> Engine:
         built, nodes = self._build.detail, None if scope is None else scope.nodes()
-        return LocalEngine(self._rows, built.features, built.predicates, self._blocks, nodes, built.pieces)
+        return LocalEngine(self._rows, self.features, built.predicates, self._blocks, nodes, built.pieces)
 
     def accumulate(self, into: Sequence[Accumulator], members: Sequence[str], heads: Sequence[str]) -> None:
         near = self.read("ecg_edges", EDGE[:3], belief_id=[*members, *heads])
@@ -83,10 +83,9 @@ class ArrowReader(ReleaseReader):
 
     @cached_property
     def _rows(self) -> Rows:
-        table = self.read("features", COLUMNS)
-        if len(table) != self._build.detail.beliefs:
+        if len(rows := self.rows()) != self._build.detail.beliefs:
             raise ConcurrentWriteError
-        return rows_of(table, len(self._build.detail.features))
+        return rows
 
     def _blocks(self) -> dict[int, Block]:
         table = self.read("blocks", ["block_id", "arrays"])

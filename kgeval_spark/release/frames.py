@@ -2,6 +2,7 @@
 
 import pickle
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
 import pyarrow as pa
@@ -60,7 +61,15 @@ class FrameReader(ReleaseReader):
         built = self._build.detail
         blocks = self._frame("blocks") if built.blocks else None
         nodes = None if scope is None else self.own(scope).frame
-        return SparkEngine(self._frame("features"), blocks, nodes, built, memo)
+        rows = self._frame("features")
+        if self._judging:
+            judged = self._workspace.spark_tables.frame("judge_signals", self._judging.attempt_id)
+            rows = rows.join(
+                F.broadcast(judged.select("node", F.col("features").alias("judged"))), "node", "left"
+            )
+            added = F.coalesce("judged", F.array(*map(F.lit, self._unjudged)))
+            rows = rows.withColumn("features", F.concat("features", added))
+        return SparkEngine(rows, blocks, nodes, replace(built, features=self.features), memo)
 
     def accumulate(self, into: Sequence[Accumulator], members: Sequence[str], heads: Sequence[str]) -> None:
         anywhere = dict.fromkeys(heads, False) | dict.fromkeys(members, True)

@@ -11,14 +11,13 @@ from kgeval_spark.arrays import Ints
 from kgeval_spark.errors import KgevalError
 from kgeval_spark.estimation.engine import Engine
 from kgeval_spark.estimation.memo import Memo
-from kgeval_spark.estimation.rows import COLUMNS, Rows
+from kgeval_spark.estimation.rows import Rows
 from kgeval_spark.estimation.settings import Settings
 from kgeval_spark.files.columns import TRIPLE
 from kgeval_spark.files.inputs import Input
 from kgeval_spark.files.table import SmallTable
 from kgeval_spark.hashing import salt_of
 from kgeval_spark.release.arrow import ArrowReader
-from kgeval_spark.release.local_engine import rows_of
 from kgeval_spark.release.reader import Accumulator, ReleaseReader
 from kgeval_spark.runtime.belief_set import BeliefSet
 from kgeval_spark.runtime.workspace import LOCAL_LIMIT, SMALL, Workspace
@@ -29,6 +28,7 @@ class Release:
         self.workspace, self.store, self._engine = workspace, workspace.store, engine
         self.build = self.store.build_of(name)
         self.name, self.salt = self.build.release, self.build.detail.salt
+        self.judging = self.store.judgings().get(self.name)
         if self.name in self.store.pruned():
             raise KgevalError(
                 f"--keep-releases has dropped the graph of release {self.name!r}. Its answers and results "
@@ -40,6 +40,16 @@ class Release:
         self.small = self._within(SMALL)
         if not self.small:
             workspace.expect(self.build.detail.beliefs)
+
+    @property
+    def judging_attempt(self) -> str | None:
+        """The attempt that gave it a model judge's signal."""
+        return self.judging.attempt_id if self.judging else None
+
+    @property
+    def version(self) -> str:
+        """It changes whenever the beliefs' features do."""
+        return " ".join(filter(None, (self.build.attempt_id, self.judging_attempt)))
 
     def other(self, name: str) -> "Release":
         """Open another release of the store in the same way."""
@@ -76,7 +86,7 @@ class Release:
 
     def row(self, node: int) -> Rows:
         """Return a belief's numbers, whether or not it is in an audit's scope."""
-        return rows_of(self.reader.read("features", COLUMNS, node=[node]), len(self.build.detail.features))
+        return self.reader.rows(node=[node])
 
     def names(self, terms: Iterable[str]) -> dict[str, str]:
         """Return the readable names that a few terms have."""

@@ -46,7 +46,7 @@ def incompleteness(store: "Store", found: Inventory) -> str | None:
 
 def _kept(store: "Store") -> Iterator[tuple[str, "Step"]]:
     """Yield each table and step whose rows nothing has had a reason to delete."""
-    builds, pruned = store.builds(), store.pruned()
+    builds, judgings, pruned = store.builds(), store.judgings(), store.pruned()
     pruned_at = {step.release: step.step for step in store.steps if step.kind == "prune"}
     last_score = max((step.step for step in store.steps if SCORE_TABLE in step.tables), default=0)
     for step in store.steps:
@@ -56,6 +56,8 @@ def _kept(store: "Store") -> Iterator[tuple[str, "Step"]]:
                 kept = current and (
                     table not in _COUNTED_BY or bool(getattr(step.detail, _COUNTED_BY[table]))
                 )
+            elif table == "judge_signals":
+                kept = judgings.get(step.release) is step
             elif table == "memos":
                 kept = step.step > pruned_at.get(step.release, 0)
             else:

@@ -35,6 +35,19 @@ class BuildDetail:
     kept: int | None = None
     added: int | None = None
     removed: int | None = None
+    evidence: str | None = None  # the column that --evidence-column named
+
+    @property
+    def evidence_column(self) -> str | None:
+        return self.evidence or ("evidence" if "evidence" in self.columns else None)
+
+
+@dataclass(frozen=True)
+class JudgeDetail:
+    model: str
+    beliefs: int  # that have a verdict
+    features: list[str]  # which follow the build's
+    verdicts: str  # digests them
 
 
 @dataclass(frozen=True)
@@ -52,6 +65,7 @@ class Progress:
     closed: int = 0
     waiting: int = 0
     build: str | None = None
+    judging: str | None = None  # the attempt of the judge whose signal it used
     scores: dict[str, list[str]] = field(default_factory=dict)  # by block: attempt, digest
     results_attempt: str | None = None
     own_basis: str | None = None  # digests what the results rest on, with the answers to its own draws

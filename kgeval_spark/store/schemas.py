@@ -64,6 +64,24 @@ SCHEMAS = {
     "blocks": _of_release(
         block_id=_INT, owned=pa.list_(_LONG), boundary=pa.list_(_LONG), groundings=_LONG, arrays=pa.binary()
     ),
+    "verdicts": _of_release(
+        model=_TEXT,
+        belief_id=_TEXT,
+        wording=_TEXT,
+        evidence=_TEXT,
+        over_contradiction=_REAL,
+        over_neutral=_REAL,
+    ),
+    "judge_signals": _of_release(node=_LONG, log_odds=_REAL, features=pa.list_(_INT)),
+    "judge_estimates": _of_audit(
+        model=_TEXT,
+        beliefs=_LONG,
+        compared=_LONG,
+        agreement=_REAL,
+        auc=_REAL,
+        saving=_REAL,
+        unhelpful=pa.list_(_TEXT),
+    ),
     "scopes": _of_audit(node=_LONG),
     "answers": _of_audit(
         belief_id=_TEXT,
@@ -73,6 +91,7 @@ SCHEMAS = {
         source=_TEXT,
         seconds=_REAL,
         expert=_FLAG,
+        question=_TEXT,  # null for `true`
     ),
     "retractions": _of_audit(answer_attempt_id=_TEXT, belief_id=_TEXT, worker=_TEXT, retracted=_FLAG),
     "extra_votes": _of_audit(
@@ -282,7 +301,7 @@ GRAPH_TABLES = (
     "group_members",
 )
 """Written by Spark during a build."""
-PARTITIONED = (*GRAPH_TABLES, "scopes")
+PARTITIONED = (*GRAPH_TABLES, "scopes", "judge_signals")
 """These grow with the graph, so each attempt has a folder of its own."""
 
 

@@ -19,7 +19,7 @@ import pyarrow as pa
 
 from kgeval_spark.errors import ConcurrentWriteError, KgevalError
 from kgeval_spark.store.completeness import incompleteness
-from kgeval_spark.store.details import BuildDetail, Progress
+from kgeval_spark.store.details import BuildDetail, JudgeDetail, Progress
 from kgeval_spark.store.failures import retried
 from kgeval_spark.store.format_2 import progress_of
 from kgeval_spark.store.inventory import Inventory
@@ -42,10 +42,12 @@ class Step(Generic[_Detail]):
 
     @cached_property
     def detail(self) -> _Detail:
-        """A `BuildDetail` for a build, and a `Progress` for an audit's step."""
+        """A `Progress` for an audit's step, and otherwise what `details` has for its kind."""
         values = json.loads(self.text)
         del values["tables"]
-        kind = BuildDetail if self.kind == "build" else progress_of if self.audit else dict
+        kind = (
+            progress_of if self.audit else {"build": BuildDetail, "judge": JudgeDetail}.get(self.kind, dict)
+        )
         return cast(_Detail, kind(**values))
 
     @cached_property
@@ -102,6 +104,11 @@ class Store:
             raise KgevalError(f"The store has no release {release!r}. It has: {', '.join(builds)}.")
         return builds[list(builds)[-1] if release is None else release]
 
+    def judgings(self) -> dict[str, Step[JudgeDetail]]:
+        """Return the step that gave each release its model judge's signal, which goes with its graph."""
+        last = {step.release: step for step in self.steps if step.kind in ("judge", "prune")}
+        return {release: step for release, step in last.items() if step.kind == "judge"}
+
     def built_at(self, release: str) -> datetime:
         """Return when a release was first built."""
         return next(
@@ -151,6 +158,7 @@ class Store:
         live = [step.attempt_id for step in self.builds().values() if step.release not in pruned]
         for table in GRAPH_TABLES:
             self.drop(table, live)
+        self.drop("judge_signals", [step.attempt_id for step in self.judgings().values()])
 
     def drop(self, table: str, live: Sequence[str]) -> None:
         """Delete a table's rows, but for those of the live attempts and of attempts that may still win."""
@@ -178,7 +186,7 @@ class Attempt:
         """Note a table that holds rows of this attempt."""
         self._written.add(table)
 
-    def commit(self, kind: str, detail: BuildDetail | Progress | dict[str, Any]) -> Step:
+    def commit(self, kind: str, detail: BuildDetail | JudgeDetail | Progress | dict[str, Any]) -> Step:
         values = detail if isinstance(detail, dict) else vars(detail)
         text, now = json.dumps({**values, "tables": sorted(self._written)}), datetime.now(UTC)
         row = {

@@ -22,7 +22,7 @@ from servers import HOST, free_port
 import kgeval_spark as kg
 from kgeval_spark.errors import NeedsSparkError
 from kgeval_spark.estimation import scores
-from kgeval_spark.runtime import request, versions
+from kgeval_spark.runtime import request, starting, versions
 from kgeval_spark.runtime.embedded.port import close_to_others
 from kgeval_spark.runtime.request import Request
 
@@ -57,7 +57,7 @@ def test_only_the_runtime_package_uses_what_spark_connect_lacks():
         if JVM_ONLY.fullmatch(name)
     }
     assert ("runtime", "_jvm") in found
-    assert {pair for pair in found if pair[0] != "runtime"} == {("api", "inputFiles")}
+    assert {pair for pair in found if pair[0] != "runtime"} == {("commands", "inputFiles")}
 
 
 @pytest.mark.parametrize(
@@ -77,7 +77,7 @@ def test_only_the_runtime_package_uses_what_spark_connect_lacks():
     ],
 )
 def test_auto_is_embedded_unless_something_asks_for_spark(monkeypatch, given, variable, embedded):
-    monkeypatch.setattr(request, "_active_session", lambda: None)
+    monkeypatch.setattr(starting, "active_session", lambda: None)
     if variable:
         monkeypatch.setenv(variable, "1")
     assert Request.of(**{"spark": None} | given).embedded == embedded
@@ -87,7 +87,7 @@ def test_auto_is_embedded_unless_something_asks_for_spark(monkeypatch, given, va
     ("runtime", "java", "taken"), [("auto", "java", 1), ("auto", None, 0), ("embedded", "java", 0)]
 )
 def test_spark_takes_over_only_under_auto_and_with_java(monkeypatch, runtime, java, taken):
-    monkeypatch.setattr(request, "_active_session", lambda: None)
+    monkeypatch.setattr(starting, "active_session", lambda: None)
     monkeypatch.setattr(request, "java_program", lambda: java)
 
     def work(chosen):
@@ -169,7 +169,7 @@ def test_a_build_that_is_stopped_ends_quietly_and_leaves_no_files(inputs, tmp_pa
 
 
 def test_rounds_on_a_release_past_the_limit_go_to_spark(monkeypatch):
-    monkeypatch.setattr(request, "_active_session", lambda: None)
+    monkeypatch.setattr(starting, "active_session", lambda: None)
     monkeypatch.setattr(request, "java_program", lambda: "java")
     assert [Request.of(None).sized(beliefs).embedded for beliefs in (10**6, 10**12)] == [True, False]
 

@@ -51,7 +51,7 @@ def write_diagnostics(attempt: Attempt, audit: StoredAudit, progress: Progress) 
 
 def _basis(audit: StoredAudit, closed: int) -> str:
     answers = audit.assignments.counted(closed)[0]
-    return digest_of([audit.release.build.attempt_id, closed, sorted(answers.items())])
+    return digest_of([audit.release.version, closed, sorted(answers.items())])
 
 
 def _diagnosed(audit: StoredAudit, closed: int) -> Diagnostics:

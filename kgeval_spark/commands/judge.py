@@ -1,0 +1,126 @@
+"""The `judge` command: a model reads beliefs, and its verdicts become a signal of the release."""
+
+import time
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from kgeval_spark.audit.labelling.instructions import changed_instructions
+from kgeval_spark.audit.labelling.statements import statements_of
+from kgeval_spark.audit.outputs.dashboards import writing
+from kgeval_spark.audit.refresh import refresh_audits
+from kgeval_spark.audit.scope import given_scope
+from kgeval_spark.audit.steps import record_votes
+from kgeval_spark.audit.stored import StoredAudit, open_audit
+from kgeval_spark.commands.options import ScopeOptions, Target
+from kgeval_spark.errors import KgevalError
+from kgeval_spark.files.location import Location
+from kgeval_spark.identity import digest_of
+from kgeval_spark.judging.claims import Claim, Judge, Verdict
+from kgeval_spark.judging.endpoint import EndpointJudge
+from kgeval_spark.judging.entailment import EntailmentJudge
+from kgeval_spark.judging.options import JudgeOptions
+from kgeval_spark.judging.signals import features_of
+from kgeval_spark.judging.verdicts import VerdictCache
+from kgeval_spark.progress import log
+from kgeval_spark.release.release import Release
+from kgeval_spark.results.judging import Judging
+from kgeval_spark.runtime.workspace import Workspace
+from kgeval_spark.store.details import JudgeDetail
+
+_READ_AT_ONCE = 10_000
+_CHARS_OF_A_TOKEN = 4
+
+
+def judge(
+    store: Location,
+    target: Target,
+    options: JudgeOptions,
+    scoping: ScopeOptions,
+    templates: Location | None = None,
+    dry_run: bool = False,
+) -> Judging:
+    started, request = time.monotonic(), target.runs.request(scoping.scope)
+    with Workspace(store, request) as workspace:
+        audit = open_audit(workspace, target.release, target.audit, target.engine)
+        release, given = audit.release, given_scope(audit.release, scoping.scope, scoping.where or {})
+        told = changed_instructions(release, target.audit, templates, None, None)
+        model: Judge
+        if options.endpoint is not None:
+            model = EndpointJudge(options.endpoint, options.model, options.concurrency)
+        elif release.build.detail.evidence_column:
+            model = EntailmentJudge(options.model)
+        else:
+            raise KgevalError(
+                "The graph has no column `evidence` for a local model to read. Name its source text "
+                "with `build --evidence-column`, or give --endpoint, whose model judges from what it knows."
+            )
+        engine = release.engine(given.nodes if given else audit.scope)
+        # The order is the same in every release, so that a new one has few beliefs left to judge.
+        nodes = engine.first("random", 0, np.zeros(0, np.int64), options.max_beliefs).node.tolist()
+        cache, counts = VerdictCache(workspace.store, release.name, model), Counter[str]()
+        verdicts: dict[int, Verdict] = {}
+        for beliefs, claims in _claims(release, nodes, told.templates):
+            readable = {
+                b["belief_id"]: c
+                for b, c in zip(beliefs, claims, strict=True)
+                if c.passages or not model.needs_evidence
+            }
+            found = cache.stored(readable)
+            left = {belief: claim for belief, claim in readable.items() if belief not in found}
+            inputs = [text for claim in left.values() for text in model.inputs(claim)]
+            new = {} if dry_run else cache.judge(left)
+            counts.update(
+                cached=len(found), without_evidence=len(claims) - len(readable), requests=len(inputs)
+            )
+            counts.update(judged=len(left if dry_run else new), failed=0 if dry_run else len(left) - len(new))
+            counts.update(tokens=sum(map(len, inputs)) // _CHARS_OF_A_TOKEN)
+            found |= new
+            verdicts |= {b["node"]: found[b["belief_id"]] for b in beliefs if b["belief_id"] in found}
+        size = engine.summary.size
+    if not dry_run:
+        if not verdicts:
+            cause = model.last_failure if counts["failed"] else "None of them has evidence."
+            raise KgevalError(f"{model.name} gave no verdict on any belief. {cause}")
+        if counts["failed"]:
+            log.warning(
+                "%s beliefs have no verdict, and the next run tries them again. %s",
+                f"{counts['failed']:,}",
+                model.last_failure,
+            )
+        # The store is opened anew, as the audit may have gone on meanwhile.
+        with writing(store, request) as workspace:
+            _store_signal(Release(workspace, release.name, target.engine), model.name, verdicts)
+            judged = Release(workspace, release.name, target.engine)
+            if (
+                templates is not None
+                and (audit := StoredAudit(judged, target.audit, instructions=told)).new_instructions
+            ):
+                record_votes(audit, [])
+            refresh_audits(judged)
+    return Judging(release.name, model.name, size, **counts, seconds=time.monotonic() - started)
+
+
+def _claims(
+    release: Release, nodes: list[int], templates: Any
+) -> Iterator[tuple[list[dict[str, Any]], list[Claim]]]:
+    for start in range(0, len(nodes), _READ_AT_ONCE):
+        beliefs = release.beliefs(nodes[start : start + _READ_AT_ONCE]).sort_by("belief_id").to_pylist()
+        said = statements_of([release], beliefs, templates)
+        yield beliefs, [Claim(one.prose, tuple(dict.fromkeys(p.short for p in one.passages))) for one in said]
+
+
+def _store_signal(release: Release, model: str, verdicts: dict[int, Verdict]) -> None:
+    """It replaces that of the release's last judge. The same verdicts again change nothing."""
+    nodes, own = zip(*sorted(verdicts.items()), strict=True)
+    names, features = features_of(own)
+    detail = JudgeDetail(model, len(nodes), names, digest_of([nodes, own]))
+    if not (release.judging and release.judging.detail == detail):
+        attempt = release.store.begin(release.name)
+        columns = {"node": nodes, "log_odds": [one.log_odds for one in own], "features": features.tolist()}
+        attempt.write("judge_signals", pa.table(columns))
+        attempt.commit("judge", detail)
+        release.store.drop_old_builds()
