@@ -14,6 +14,7 @@ from kgeval_spark.commands.options import (
 )
 from kgeval_spark.files.location import Location
 from kgeval_spark.flags import Flag, with_keywords
+from kgeval_spark.judging.options import JudgeOptions
 from kgeval_spark.results.releases import Check, Compaction, Comparison, Cycle, Report
 from kgeval_spark.runtime.request import RuntimeOptions
 
@@ -76,6 +77,13 @@ def cycle(
     *,
     batch_format: Annotated[str, Flag("The format of batches: html, csv, xlsx or json.", "ENDING")] = "html",
     keep_releases: KeepOption = None,
+    judge: Annotated[
+        bool,
+        Flag(
+            "Let a model judge the newest release. --model and --endpoint imply it.", panel=JudgeOptions.TITLE
+        ),
+    ] = False,
+    judging: JudgeOptions,
     target: Target,
     building: BuildOptions,
     batching: BatchOptions,
@@ -86,7 +94,9 @@ def cycle(
     If a release cannot be built, the rest is done and then its error is raised.
     """
     job = commands.cycle.Job(store, inbox, outbox, batch_format, keep_releases, target)
-    return job.run(kg, building, batching, settings)
+    return job.run(
+        kg, building, judging if judge or judging.model or judging.endpoint else None, batching, settings
+    )
 
 
 @with_keywords

@@ -46,8 +46,9 @@ def merged(stored: Mapping[str, Any], options: Mapping[str, Any], started: bool,
     settings = Settings(**{"cost": "given" if has_costs else "entity", **stored, **given})
     for name in FIXED if started else ():
         turns = name == "objective" and {settings.objective, stored[name]} <= _SAME_DESIGN
-        if getattr(settings, name) != stored.get(name) and not turns:
-            was = "the default" if stored.get(name) is None else stored[name]
+        was = stored.get(name, Settings.model_fields[name].default)
+        if getattr(settings, name) != was and not turns:
+            was = "the default" if was is None else was
             raise KgevalError(
                 f"This audit began with {flag_name(name)} {was}, and cannot change it. "
                 "Start another with --audit NAME."

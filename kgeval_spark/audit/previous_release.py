@@ -91,6 +91,8 @@ def find_baseline(
     found, reason = Baseline(release, audit, name, scope), None
     if name in store.pruned() or found.release.salt != release.salt:
         reason = "its graph cannot be matched with this one"
+    elif "evidence" in (settings.question, found.progress.question):
+        reason = "answers about passages hold for their own release alone"
     elif any(earlier in expired for earlier in lineage(store, name, audit)):
         reason = "it rests on answers older than --max-age"
     elif not (reason := obstacle(found)):

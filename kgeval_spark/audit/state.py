@@ -11,6 +11,7 @@ from kgeval_spark.estimation.estimators.des_raj import Estimate
 from kgeval_spark.estimation.estimators.intervals import Interval
 from kgeval_spark.estimation.settings import Settings
 from kgeval_spark.results.auditing import GroupStatus, PredicateStatus, Status, WorkerStatus
+from kgeval_spark.results.judging import JudgeStatus
 from kgeval_spark.store.details import BuildDetail, Progress
 from kgeval_spark.store.format_2 import estimate_of
 from kgeval_spark.store.store import Step, Store
@@ -89,6 +90,8 @@ def read_status(store: Store, release: str | None, audit: str) -> Status:
             if f.name in row and not (f.kw_only and row[f.name] is None)
         },
         open_batch=progress.opened if progress.is_open else None,
+        question=progress.question,
+        judge=_judge(store, build.release, store.rows("judge_estimates", results)),
         waiting=progress.waiting,
         done=row["done_reason"] is not None,
         predicates=sorted(predicates, key=lambda p: p.predicate),
@@ -101,6 +104,13 @@ def read_status(store: Store, release: str | None, audit: str) -> Status:
             key=lambda worker: worker.worker,
         ),
     )
+
+
+def _judge(store: Store, release: str, rows: list[dict[str, Any]]) -> JudgeStatus | None:
+    if rows:
+        return JudgeStatus(*(rows[0][f.name] for f in fields(JudgeStatus)))
+    step = store.judgings().get(release)
+    return JudgeStatus(step.detail.model, step.detail.beliefs) if step else None
 
 
 def _groups(rows: list[dict[str, Any]]) -> list[GroupStatus]:
@@ -134,6 +144,8 @@ def _not_started(store: Store, build: Step[BuildDetail]) -> Status:
         audit=MAIN_AUDIT,
         **settings.model_dump(include={"strategy", "margin", "confidence"}),
         **nothing,
+        question=settings.question,
+        judge=_judge(store, build.release, []),
         beliefs=beliefs,
         done=False,
         labels_needed=needed,

@@ -42,6 +42,11 @@ class StoredAudit:
         started = stored.opened > 0
         inherited = settings_of(release.store, release.name, name)
         self.settings = merged(inherited, options or {}, started, release.build.detail.costs)
+        if self.settings.question == "evidence" and not release.build.detail.evidence_column:
+            raise KgevalError(
+                "--question evidence needs passages. Build the graph with a column `evidence`, or name one "
+                "with --evidence-column."
+            )
         scope = scope or (None if stored.settings else inherited_scope(release, name))
         if scope and started and scope.identity != stored.scope:
             raise KgevalError("This audit began with another scope. Start another audit with --audit NAME.")

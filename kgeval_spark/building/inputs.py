@@ -33,7 +33,13 @@ class Extras:
     def fingerprint(self, graph: Graph, spec: BuildSpec) -> str:
         """Return the same for the same content, whichever files it came in."""
         frames = [self.signals and self.signals.frame, self.costs, self.names, graph.whole.bad]
-        about = [self.signals and self.signals.names, graph.rejected, graph.excluded, spec.uses.group_by]
+        about = [
+            self.signals and self.signals.names,
+            graph.rejected,
+            graph.excluded,
+            spec.uses.group_by,
+            spec.uses.evidence_column,
+        ]
         return spec.fingerprint(
             graph.beliefs.sources_digest, [one and content_digest(one) for one in frames], about
         )

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Annotated, ClassVar
 
+from kgeval_spark.files.columns import column_name
 from kgeval_spark.files.location import Location
 from kgeval_spark.files.reading import Reading, Several, check_extra, column_list, terms
 from kgeval_spark.flags import Flag
@@ -70,6 +71,14 @@ class ColumnUses:
         tuple[str, ...],
         Flag("A column to report accuracy by.", "COLUMN", repeatable=True, convert=column_list),
     ] = ()
+    evidence_column: Annotated[
+        str | None,
+        Flag(
+            "The column with a belief's source text. Default: evidence.",
+            "COLUMN",
+            convert=lambda name: name and column_name(name),
+        ),
+    ] = None
     name_predicate: Annotated[
         tuple[str, ...],
         Flag(
@@ -88,6 +97,7 @@ class ColumnUses:
 
     def check(self, columns: Sequence[str]) -> None:
         check_extra("--signal-column", self.signal_column, columns)
+        check_extra("--evidence-column", [self.evidence_column] if self.evidence_column else [], columns)
         check_extra("--group-by", self.group_by, columns)
 
 

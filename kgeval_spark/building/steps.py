@@ -114,6 +114,7 @@ def _build(
         content=content,
         files=files,
         previous=changes[0]["previous"] if changes else None,
+        evidence=spec.uses.evidence_column,
         **totals,
     )
     step = attempt.commit("build", detail)

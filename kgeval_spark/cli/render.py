@@ -16,6 +16,7 @@ from kgeval_spark.cli.text import printable
 from kgeval_spark.results.auditing import Batch, Demo, Simulation, Status
 from kgeval_spark.results.building import BuildResult, DryRun
 from kgeval_spark.results.explaining import Explanation, Suspects
+from kgeval_spark.results.judging import Judging
 from kgeval_spark.results.mining import MiningResult
 from kgeval_spark.results.releases import Check, Compaction, Comparison, Cycle, Report
 from kgeval_spark.results.scoring import Scores
@@ -39,6 +40,8 @@ def show(result: object, given: Mapping[str, Any]) -> None:
             lines = _build(result)
         case DryRun():
             lines = _dry_run(result)
+        case Judging():
+            lines = _judging(result, bool(given.get("dry_run")))
         case Batch():
             lines = _batch(result)
         case Status():
@@ -144,6 +147,28 @@ def _dry_run(found: DryRun) -> list[str]:
             notes.append(f"{one.hub_beliefs:,} beliefs of {one.hub_predicate} share {one.hub[:100]}")
         lines += [" " * 36 + note for note in notes]
     return lines
+
+
+def _judging(found: Judging, dry_run: bool) -> list[str]:
+    if dry_run:
+        work = f"{counted(found.requests, 'request')} and about {counted(found.tokens, 'token')}"
+        lines = [f"{found.model} would judge {counted(found.judged, 'belief')}, with {work}."]
+    else:
+        lines = [f"{found.model} judged {counted(found.judged, 'belief')} in {found.seconds:,.0f} s."]
+    others = {
+        "Judged before": found.cached,
+        "Failed": found.failed,
+        "Without evidence": found.without_evidence,
+        "Past --max-beliefs": found.beliefs
+        - found.judged
+        - found.cached
+        - found.failed
+        - found.without_evidence,
+    }
+    lines += [f"  {kind}: {count:,}" for kind, count in others.items() if count]
+    return lines + ["The verdicts guide the audit from its next batch, and never count as labels."] * (
+        not dry_run
+    )
 
 
 def _bundle(bundle: Bundle) -> list[str]:

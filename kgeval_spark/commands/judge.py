@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from kgeval_spark.audit.outputs.dashboards import writing
 from kgeval_spark.audit.refresh import refresh_audits
 from kgeval_spark.audit.scope import given_scope
 from kgeval_spark.audit.steps import record_votes
-from kgeval_spark.audit.stored import StoredAudit, open_audit
+from kgeval_spark.audit.stored import StoredAudit
 from kgeval_spark.commands.options import ScopeOptions, Target
 from kgeval_spark.errors import KgevalError
 from kgeval_spark.files.location import Location
@@ -45,8 +45,8 @@ def judge(
 ) -> Judging:
     started, request = time.monotonic(), target.runs.request(scoping.scope)
     with Workspace(store, request) as workspace:
-        audit = open_audit(workspace, target.release, target.audit, target.engine)
-        release, given = audit.release, given_scope(audit.release, scoping.scope, scoping.where or {})
+        release = Release(workspace, target.release, target.engine)
+        scope = given_scope(release, scoping.scope, scoping.where or {})
         told = changed_instructions(release, target.audit, templates, None, None)
         model: Judge
         if options.endpoint is not None:
@@ -58,7 +58,7 @@ def judge(
                 "The graph has no column `evidence` for a local model to read. Name its source text "
                 "with `build --evidence-column`, or give --endpoint, whose model judges from what it knows."
             )
-        engine = release.engine(given.nodes if given else audit.scope)
+        engine = release.engine(scope.nodes if scope else StoredAudit(release, target.audit).scope)
         # The order is the same in every release, so that a new one has few beliefs left to judge.
         nodes = engine.first("random", 0, np.zeros(0, np.int64), options.max_beliefs).node.tolist()
         cache, counts = VerdictCache(workspace.store, release.name, model), Counter[str]()
@@ -105,7 +105,7 @@ def judge(
 
 
 def _claims(
-    release: Release, nodes: list[int], templates: Any
+    release: Release, nodes: list[int], templates: Mapping[str, str]
 ) -> Iterator[tuple[list[dict[str, Any]], list[Claim]]]:
     for start in range(0, len(nodes), _READ_AT_ONCE):
         beliefs = release.beliefs(nodes[start : start + _READ_AT_ONCE]).sort_by("belief_id").to_pylist()

@@ -16,6 +16,7 @@ from kgeval_spark.commands.options import Target
 from kgeval_spark.crowd.formats.answers import HAS_ANSWERS, AnswerFile, read_answers
 from kgeval_spark.crowd.formats.reading import read_answer_file
 from kgeval_spark.crowd.new_votes import NewVotes, new_votes, signed
+from kgeval_spark.crowd.sheets import ASK
 from kgeval_spark.crowd.votes import ANONYMOUS, Vote
 from kgeval_spark.files.inputs import Input, driver_rows, source_of
 from kgeval_spark.files.location import Location
@@ -83,6 +84,7 @@ def _to_releases(
     for name in names:
         for file in shares[name]:
             _check_beliefs(audits[name], file)
+            _check_question(audits[name], file)
             _check_named(audits[name], file)
     found = {
         name: new_votes(shares[name], vote_log.recorded, vote_log.votes, digests, vote_log.barred)
@@ -120,7 +122,7 @@ def _homes(newest: StoredAudit, beliefs: set[str]) -> dict[str, list[str]]:
         for row in opened.assignments.after(opened.progress.closed):
             # No vote carries forward to an audit that reuses none, so it gets its own copy.
             if opened.assignments.wanted(row) and (
-                row["belief_id"] not in waiting or opened.settings.max_age == 0
+                row["belief_id"] not in waiting or opened.settings.answers_last == 0
             ):
                 waiting[row["belief_id"]].append(name)
     return homes | waiting
@@ -174,6 +176,22 @@ def _check_beliefs(audit: StoredAudit, file: AnswerFile) -> None:
     for id_, row in file.rows.items():
         if id_ not in known:
             raise row.error(f"release {release.name!r} has no such belief. Mend the row, or give --release.")
+
+
+def _check_question(audit: StoredAudit, file: AnswerFile) -> None:
+    """Whether a passage says something and whether it is true are different answers, which must never mix."""
+    store, own = audit.release.store, audit.settings.question
+    steps = store.steps_of(audit.release.name)
+    questions = {step.attempt_id: step.detail.question for step in steps}
+    asked = {(row["belief_id"], questions[row["attempt_id"]]) for row in store.rows("draws", steps)}
+    for other in ASK.keys() - {own}:
+        for belief, row in file.rows.items():
+            worded = row.cells.get("question", "").startswith(ASK[other])
+            if worded or ((belief, other) in asked and (belief, own) not in asked):
+                raise row.error(
+                    f"this answers {ASK[other]!r}, and audit {audit.name!r} asks {ASK[own]!r}. "
+                    "Name its own audit with --audit."
+                )
 
 
 def _check_named(audit: StoredAudit, file: AnswerFile) -> None:

@@ -32,6 +32,20 @@ class Passage:
         """The excerpt, with a mark wherever something is left out between its parts."""
         return GAP.join(self.text[start:end].strip() for start, end in self.excerpt)
 
+    def pieces(self, span: Span) -> list[tuple[str, int | None]]:
+        """Cut a span into texts, each with the term that it mentions, if any."""
+        (at, last), found = span, list[tuple[str, int | None]]()
+        for start, end, term in self.mentions:
+            if start < last and end > at:
+                found += [
+                    (self.text[at:start], None),
+                    (self.text[max(start, at) : (at := min(end, last))], term),
+                ]
+        return [piece for piece in (*found, (self.text[at:last], None)) if piece[0]]
+
+    def marked(self, span: Span) -> str:
+        return "".join(text if term is None else f"«{text}»" for text, term in self.pieces(span)).strip()
+
 
 def texts_in(cells: Iterable[str]) -> list[str]:
     """Return the different passages. A cell is one, or a JSON array of several."""

@@ -4,10 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
+from kgeval_spark.crowd.evidence import GAP, Passage
 from kgeval_spark.crowd.votes import ANONYMOUS
 
 TASK_COLUMNS = ("belief_id", "subject", "predicate", "object", "question", "answer")
-ASK = "Is this true? "
+ASK = {"truth": "Is this true?", "evidence": "Does the passage say this?"}
+MOST_PASSAGES = 20
+_EXCERPTS = 3
 _NAMED = 12
 
 
@@ -17,12 +20,30 @@ class Task:
     subject: str
     predicate: str
     object: str
-    question: str  # ASK, and the belief as a sentence
+    question: str  # one of ASK, and the belief as a sentence
     answer: str = ""  # only a table shows it
     names: Mapping[str, str] = field(default_factory=dict)  # of those of its terms that have one
     shown: Mapping[str, Sequence[str]] = field(default_factory=dict)  # values of the chosen extra columns
+    passages: Sequence[Passage] = ()  # the best first
+    links: Sequence[str] = ()  # to its sources
     is_tied: bool = False
     judged_by: Sequence[str] = ()  # those who must not answer it again
+
+    @property
+    def excerpts(self) -> Sequence[Passage]:
+        """The passages that are shown unasked."""
+        return self.passages[:_EXCERPTS]
+
+    @property
+    def left_out(self) -> str:
+        more = len(self.passages) - MOST_PASSAGES
+        return f"Passages left out, which fit it less well: {more:,}." * (more > 0)
+
+    def evidence_texts(self) -> tuple[str, str, str]:
+        """Return the excerpts, the whole passages and the links, for a format that has only plain text."""
+        short = [GAP.join(one.marked(span) for span in one.excerpt) for one in self.excerpts]
+        whole = [one.marked((0, len(one.text))) for one in self.passages[:MOST_PASSAGES]]
+        return "\n\n".join(short), "\n\n".join([*whole, self.left_out]).strip(), "\n".join(self.links)
 
 
 @dataclass(frozen=True)
@@ -36,6 +57,11 @@ class Sheet:
     store: str = ""  # tells stores apart, wherever they are copied
     received: Mapping[str, Mapping[str, datetime]] = field(default_factory=dict)
     """By belief and worker, the time of the last answer that the store has had, counted or not."""
+    question: str = "truth"
+
+    @property
+    def has_evidence(self) -> bool:
+        return any(task.passages for task in self.tasks)
 
     @property
     def is_for_ties(self) -> bool:

@@ -21,6 +21,7 @@ StrategyName = Literal[
     "random+inference",
     "max-degree+inference",
 ]
+Question = Literal["truth", "evidence"]
 Cost = Literal["entity", "flat", "given"]
 
 
@@ -81,6 +82,10 @@ class Settings(BaseModel):
     change_margin: Annotated[float, Flag("The margin of the change, for --objective change.", "SHARE")] = (
         Field(default=0.01, gt=0, lt=0.5)
     )
+    question: Annotated[
+        Question,
+        Flag("What checkers are asked: truth (is it true?) or evidence (does its passage say so?).", "KIND"),
+    ] = "truth"
     max_age: Annotated[
         float | None, Flag("Reuse an earlier release's answer only if it is newer than this.", "DAYS")
     ] = Field(default=None, ge=0, le=100_000)
@@ -130,6 +135,11 @@ class Settings(BaseModel):
     ] = Field(default=5.0, gt=0, le=1000)
 
     @property
+    def answers_last(self) -> float | None:
+        """The days for which later releases reuse an answer. One on a passage goes with its release."""
+        return 0 if self.question == "evidence" else self.max_age
+
+    @property
     def has_interval(self) -> bool:
         return self.strategy in ("assisted", "random", "twcs")
 
@@ -158,5 +168,5 @@ class Settings(BaseModel):
         return self.objective == "change" or (self.objective == "gate" and self.max_drop is not None)
 
 
-FIXED = ("strategy", "objective", "seed", "seed_labels", "threshold", "price", "max_age")
+FIXED = ("strategy", "objective", "seed", "seed_labels", "threshold", "price", "max_age", "question")
 """Past draws, inferences and spending rest on these, so an audit cannot change them."""

@@ -1,5 +1,6 @@
 """A local entailment model, which says whether a passage supports, contradicts or ignores a statement."""
 
+import sys
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -68,6 +69,8 @@ class _Classifier:
             ) from None
         self._torch, self._device = torch, torch.accelerator.current_accelerator(True) or torch.device("cpu")
         log.info("Loading %s on the %s", name, "processor" if self._device.type == "cpu" else "GPU")
+        if not sys.stderr.isatty():  # a scheduler's log has no use for them
+            transformers.logging.disable_progress_bar()
         safely: dict[str, Any] = {"trust_remote_code": False}
         try:
             config = transformers.AutoConfig.from_pretrained(name, **safely)

@@ -2,6 +2,8 @@
 
 from dataclasses import KW_ONLY, dataclass, field
 
+from kgeval_spark.results.judging import JudgeStatus
+
 
 @dataclass(frozen=True)
 class Wording:
@@ -121,6 +123,8 @@ class Status:
     judged_by: str | None = None  # checker, consensus or experts
     expert_labels: int = 0
     second_look_cost: float | None = None  # over what experts alone would cost
+    question: str = "truth"  # or evidence
+    judge: JudgeStatus | None = None
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """What `judge` returns, and what an audit's labels say of its judge."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
@@ -23,8 +23,10 @@ class Judging:
 class JudgeStatus:
     model: str
     beliefs: int  # that have its verdict
-    compared: int  # of those, that people have answered
-    agreement: float | None  # how often its verdict is people's answer
-    auc: float | None  # how often it puts a true belief above a false one; a half is guessing
-    saving: float | None  # the share of labels that it spares, for the same margin
-    unhelpful: list[str]  # the predicates for which it does no better than guessing
+    compared: int = 0  # of those, that people have answered
+    agreement: float | None = None  # how often its verdict is people's answer
+    auc: float | None = None  # how often it puts a true belief above a false one; a half is guessing
+    saving: float | None = None  # the share of labels that it spares, for the same margin
+    unhelpful: list[str] = field(
+        default_factory=list
+    )  # the predicates for which it does no better than guessing

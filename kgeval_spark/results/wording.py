@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from kgeval_spark.results.auditing import Status
+from kgeval_spark.results.judging import JudgeStatus
 from kgeval_spark.results.releases import Comparison
 from kgeval_spark.results.scoring import Scores
 
@@ -18,6 +19,7 @@ JUDGES = {
     "experts": "by the experts' judgement",
 }
 _LIMITS = {"budget": "budget", "max_labels": "labels"}
+_LEAST_SAVING = 0.03
 _ROUNDING = 1e-9
 
 Caveat = tuple[str, str]
@@ -50,6 +52,13 @@ def caveats_of(now: Status, release: str | None = None) -> Iterator[Caveat]:
     """Yield all that a reader of an audit's figure should know of it. Its commands name the `release`."""
     if now.low is not None:
         yield from _judgement(now)
+    if now.question == "evidence":
+        yield (
+            "Question",
+            "Checkers were asked whether a belief's passage says it, and not whether it is true.",
+        )
+    if now.judge:
+        yield "Judge", " ".join(_model_judge(now.judge))
     yield from _doubts(now, partial(_again, release, now.audit))
     yield from _ending(now)
     if now.open_batch:
@@ -110,6 +119,23 @@ def _judgement(now: Status) -> Iterator[Caveat]:
     if now.second_look_cost is not None and now.second_look_cost > 1:
         times = f"{now.second_look_cost:.2f} times as much"
         yield "Cost", f"Experts alone would be cheaper: this way costs {times}."
+
+
+def _model_judge(judge: JudgeStatus) -> Iterator[str]:
+    yield f"{judge.model} has read {counted(judge.beliefs, 'belief')}, to guide the sample."
+    if judge.auc is not None:
+        yield (
+            f"It agrees with people on {percent(judge.agreement, 0)}, and puts a true belief above a false one "
+            f"{percent(judge.auc, 0)} of the time, by {counted(judge.compared, 'label')}."
+        )
+    if judge.saving is not None:
+        spared = (
+            f"about {judge.saving:.0%} of the labels" if judge.saving >= _LEAST_SAVING else "next to nothing"
+        )
+        yield f"That saves {spared}."
+    if judge.unhelpful:
+        named = ", ".join(judge.unhelpful[:5]) + " and more" * (len(judge.unhelpful) > 5)
+        yield f"It predicts nothing for {named}. Check their wording, and its direction, with --templates."
 
 
 def _doubts(now: Status, again: Callable[..., str]) -> Iterator[Caveat]:

@@ -79,6 +79,10 @@ class Progress:
     files_read: list[tuple[str, str]] = field(default_factory=list)  # the digests of its answer files
 
     @property
+    def question(self) -> str:
+        return str(self.settings.get("question", "truth"))
+
+    @property
     def is_open(self) -> bool:
         """Whether a batch is out with people."""
         return self.opened > self.closed

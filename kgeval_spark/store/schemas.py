@@ -91,7 +91,7 @@ SCHEMAS = {
         source=_TEXT,
         seconds=_REAL,
         expert=_FLAG,
-        question=_TEXT,  # null for `true`
+        question=_TEXT,  # null in format 2, which asked only for the truth
     ),
     "retractions": _of_audit(answer_attempt_id=_TEXT, belief_id=_TEXT, worker=_TEXT, retracted=_FLAG),
     "extra_votes": _of_audit(

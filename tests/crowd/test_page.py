@@ -17,7 +17,7 @@ from kgeval_spark.identity import belief_id
 
 
 def task(*triple, **others):
-    return Task(belief_id(*triple), *triple, ASK + sentence(triple, {}, {}), **others)
+    return Task(belief_id(*triple), *triple, f"{ASK['truth']} " + sentence(triple, {}, {}), **others)
 
 
 TASKS = [
@@ -261,7 +261,9 @@ def test_a_phone_needs_no_scrolling_to_answer(browser, written):
 
 
 def test_ten_thousand_beliefs_are_not_all_drawn(browser, written, tmp_path):
-    tasks = [Task(f"b{i:024x}", "Mira", "knows", f"P{i}", f"{ASK}Mira knows P{i}.") for i in range(10_000)]
+    tasks = [
+        Task(f"b{i:024x}", "Mira", "knows", f"P{i}", f"Is this true? Mira knows P{i}.") for i in range(10_000)
+    ]
     with opened(browser, written(tasks=tasks)) as page:
         page.fill("#place", "10000")
         press(page, "Enter", "t", "ArrowLeft")

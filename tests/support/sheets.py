@@ -7,7 +7,7 @@ OBJECTS = ("=1+1", 'Zoë said "no", twice\nover', "007", "<img src=x> costs $sub
 
 
 def task_of(*triple, **more):
-    return Task(belief_id(*triple), *triple, ASK + " | ".join(triple), **more)
+    return Task(belief_id(*triple), *triple, f"{ASK['truth']} " + " | ".join(triple), **more)
 
 
 def sheet_of(size, shown=None, **more):

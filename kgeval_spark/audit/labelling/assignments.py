@@ -38,7 +38,7 @@ class Assignments:
             for step in release.store.steps_of(name, audit)
         ]
         self._asked_before = [row for row in release.store.rows("draws", before) if row["role"] != "reused"]
-        self.vote_log = VoteLog(release.store, release.name, settings.max_age)
+        self.vote_log = VoteLog(release.store, release.name, settings.answers_last, settings.question)
         self.experts = settings.experts or (EXPERT,) * settings.has_second_look
         self.recount()
 

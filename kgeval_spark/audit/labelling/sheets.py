@@ -8,12 +8,11 @@ from operator import itemgetter
 
 from kgeval_spark.audit.labelling.assignments import Assignments, DrawRow, is_look
 from kgeval_spark.audit.labelling.instructions import Instructions, stored_instructions
+from kgeval_spark.audit.labelling.statements import statements_of
 from kgeval_spark.audit.stored import StoredAudit
 from kgeval_spark.crowd.assignment import assigned, preferences, without
-from kgeval_spark.crowd.sentences import sentence
 from kgeval_spark.crowd.sheets import ASK, Sheet, Task
 from kgeval_spark.crowd.votes import word
-from kgeval_spark.files.columns import TRIPLE
 
 
 def sheets_for(
@@ -38,7 +37,7 @@ def sheets_for(
     )
     received = _received(audit, rows)
     return rows, [
-        _sheet_for(worker, replace(blank, tasks=own, received=received))
+        _sheet_for(worker, replace(blank, tasks=own, received=received, question=audit.settings.question))
         for worker, own in _shared_out(audit, rows, tasks, again).items()
     ]
 
@@ -57,7 +56,8 @@ def _received(audit: StoredAudit, rows: Sequence[DrawRow]) -> dict[str, dict[str
         row["belief_id"]
         for row in (*rows, *store.rows("draws", store.steps_of(audit.release.name, audit.name)))
     }
-    for vote in sorted(store.rows("answers", store.steps), key=itemgetter("answered_at")):
+    steps = [step for step in store.steps if step.audit and step.detail.question == audit.settings.question]
+    for vote in sorted(store.rows("answers", steps), key=itemgetter("answered_at")):
         if vote["belief_id"] in asked:
             found.setdefault(vote["belief_id"], {})[vote["worker"]] = vote["answered_at"]
     return found
@@ -90,16 +90,11 @@ def _by_subject(draws: Sequence[DrawRow], rows: Sequence[DrawRow]) -> list[DrawR
 
 
 def _tasks(audit: StoredAudit, told: Instructions, rows: Sequence[DrawRow], again: bool) -> list[Task]:
-    names: dict[str, str] = {}
-    shown: dict[int, dict[str, list[str]]] = {}
-    for release in reversed(audit.releases):
-        names |= release.names(row[part] for row in rows for part in TRIPLE)
-        shown |= release.extra_columns([row["node"] for row in rows], told.shown)
     assignments, tasks = audit.assignments, []
-    for row in rows:
-        belief, triple = row["belief_id"], (row["subject"], row["predicate"], row["object"])
-        own = {term: names[term] for term in triple if term in names}
-        question = ASK + sentence(triple, own, told.templates)
+    # The evidence has a place of its own.
+    shown = [column for column in told.shown if column != audit.release.build.detail.evidence_column]
+    for row, said in zip(rows, statements_of(audit.releases, rows, told.templates, shown), strict=True):
+        belief, question = row["belief_id"], f"{ASK[audit.settings.question]} {said.sentence}"
         # Who was unsure may look again, if it is sent out again.
         voters = [
             v.worker
@@ -109,8 +104,24 @@ def _tasks(audit: StoredAudit, told: Instructions, rows: Sequence[DrawRow], agai
         is_tied = (
             assignments.tally(row).tied and not is_look(row) and (again or bool(assignments.requested(row)))
         )
-        task = Task(belief, *triple, question, "", own, shown.get(row["node"], {}))
-        tasks.append(replace(task, is_tied=is_tied, judged_by=voters))
+        task = Task(
+            belief,
+            row["subject"],
+            row["predicate"],
+            row["object"],
+            question,
+            names=said.names,
+            shown=said.columns,
+        )
+        tasks.append(
+            replace(
+                task,
+                passages=said.passages,
+                links=said.links * bool(said.passages),
+                is_tied=is_tied,
+                judged_by=voters,
+            )
+        )
     return tasks
 
 

@@ -1,4 +1,4 @@
-"""The votes of a release and of those before it, which all its audits share. None is ever deleted."""
+"""The votes of a release and of those before it, which the audits of one question share."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, fields, replace
@@ -12,10 +12,16 @@ _MOST_AHEAD = timedelta(days=1)
 
 
 class VoteLog:
-    def __init__(self, store: Store, release: str, max_age: float | None = None) -> None:
-        """An earlier release's vote expires if it was `max_age` days old when this one was first built."""
-        releases = {*store.before(release), release}
-        steps = [step for step in store.steps if step.release in releases and step.audit]
+    def __init__(
+        self, store: Store, release: str, max_age: float | None = None, question: str | None = None
+    ) -> None:
+        """An earlier release's vote expires if it was `max_age` days old when this one was first built.
+
+        It has the votes on one question, or with None those on any.
+        """
+        self._question = question
+        steps = [step for name in (*store.before(release), release) for step in store.steps_of(name)]
+        steps = [step for step in steps if question in (None, step.detail.question)]
         oldest = None if max_age is None else store.built_at(release) - timedelta(days=max_age)
         self.recorded: list[Vote] = []
         self.expired: set[str] = set()
@@ -57,7 +63,7 @@ class VoteLog:
             return vote.answered_at if vote.answered_at and vote.answered_at < now + _MOST_AHEAD else now
 
         dated = [replace(vote, answered_at=time_of(vote), attempt_id=attempt.id) for vote in votes]
-        attempt.write("answers", [asdict(vote) for vote in dated])
+        attempt.write("answers", [asdict(vote) | {"question": self._question} for vote in dated])
         self.recorded += dated
 
     def retract(

@@ -89,6 +89,8 @@ class Pair:
             return (
                 f"{how}, so their figures are of unlike parts. Audit both with the same --where or --scope."
             )
+        if old.settings and new.settings and old.question != new.question:
+            return "One audit asked what is true, and the other what passages say. Give both the same --question."
         judges = [_JUDGES.get(one.judged_by or "") for one in (before, after)]
         if (
             self.links is None

@@ -9,6 +9,7 @@ from kgeval_spark.arrays import Ints
 from kgeval_spark.audit.loop import Assessment, Loop
 from kgeval_spark.audit.outputs.change import write_change
 from kgeval_spark.audit.outputs.groups import group_rows
+from kgeval_spark.audit.outputs.judge import judge_rows
 from kgeval_spark.audit.outputs.reliability import effort, provisional, reliability
 from kgeval_spark.audit.stored import StoredAudit
 from kgeval_spark.crowd.quality import worker_rows
@@ -38,6 +39,7 @@ def write_results(
     attempt.write("estimates", [_headline(audit.loop, observed, assessment, answered, breakdown) | figures])
     attempt.write("predicate_estimates", _predicate_rows(predicates, audit.engine.summary.beliefs, breakdown))
     attempt.write("group_estimates", group_rows(audit.release, audit.scope, strategy, observed))
+    attempt.write("judge_estimates", judge_rows(audit.release, strategy, observed))
     attempt.write("workers", worker_rows(assignments.aggregation, vote_log.retracted, vote_log.barred))
     return assessment
 

@@ -13,6 +13,7 @@ from kgeval_spark.commands.check import check
 from kgeval_spark.commands.compact import check_keep, compact
 from kgeval_spark.commands.cycle.inbox import Inbox, local_folder
 from kgeval_spark.commands.cycle.new_releases import build_new, kept_for_later
+from kgeval_spark.commands.judge import judge
 from kgeval_spark.commands.next_batch import next_batch
 from kgeval_spark.commands.options import BatchOptions, Target
 from kgeval_spark.commands.report import report
@@ -21,6 +22,7 @@ from kgeval_spark.crowd.formats.batches import file_safe
 from kgeval_spark.errors import InputError, KgevalError, UnsubmittedError
 from kgeval_spark.files.inputs import Input
 from kgeval_spark.files.location import Location
+from kgeval_spark.judging.options import JudgeOptions
 from kgeval_spark.progress import log
 from kgeval_spark.results.auditing import Batch
 from kgeval_spark.results.releases import Cycle, SetAside
@@ -51,7 +53,12 @@ class Job:
             )
 
     def run(
-        self, kg: Input, building: BuildOptions, batching: BatchOptions, settings: Mapping[str, Any]
+        self,
+        kg: Input,
+        building: BuildOptions,
+        judging: JudgeOptions | None,
+        batching: BatchOptions,
+        settings: Mapping[str, Any],
     ) -> Cycle:
         checked(settings)
         with self._inbox.held() as alone:
@@ -62,9 +69,11 @@ class Job:
             built = self._build(kg, building, faults)
             if not (names := list(self._steps().builds())):
                 raise faults[0] if faults else KgevalError(f"No release matches {kg}, or none is whole yet.")
-            batch = next_batch(
-                store, None, self._on(release if release in names else None), batching, settings
-            )
+            target = self._on(release if release in names else None)
+            if judging:
+                with kept_for_later(faults):  # people can go on without it
+                    judge(store, target, judging, batching.scoping, batching.telling.templates)
+            batch = next_batch(store, None, target, batching, settings)
             files, target = self._write_batches(batch, names, faults), self._on(batch.release)
             page = report(store, self._outbox / "report.html", target).file
             is_gate = settings_of(self._steps(), batch.release, batch.audit).get("objective") == "gate"

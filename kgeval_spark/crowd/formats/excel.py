@@ -11,14 +11,28 @@ from openpyxl.utils import get_column_letter
 from openpyxl.worksheet.datavalidation import DataValidation
 
 from kgeval_spark.crowd.formats.cells import guarded
-from kgeval_spark.crowd.formats.spreadsheets import INSTRUCTIONS_TAB, MAX_CELL_CHARS, shortened, table_of
+from kgeval_spark.crowd.formats.spreadsheets import (
+    EVIDENCE_COLUMNS,
+    INSTRUCTIONS_TAB,
+    MAX_CELL_CHARS,
+    shortened,
+    table_of,
+)
 from kgeval_spark.crowd.sheets import TASK_COLUMNS, Sheet
 
 _MAX_PROMPT_CHARS = 255
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 # Excel shows _x0041_ as A, unless its first underscore is itself written so.
 _ESCAPE = re.compile("_(?=x[0-9A-Fa-f]{4}_)")
-_WIDTHS = {"belief_id": 10, "subject": 26, "predicate": 22, "object": 26, "question": 50, "answer": 10}
+_WIDTHS = {
+    "evidence": 70,
+    "belief_id": 10,
+    "subject": 26,
+    "predicate": 22,
+    "object": 26,
+    "question": 50,
+    "answer": 10,
+}
 
 
 def xlsx_of(sheet: Sheet) -> bytes:
@@ -31,6 +45,9 @@ def xlsx_of(sheet: Sheet) -> bytes:
         width = min(max(longest + 2, 10), _WIDTHS.get(name, 40))
         tab.column_dimensions[get_column_letter(place)].width = width
         tab.cell(1, place).font = Font(name="Calibri", size=11, bold=True)
+        if name == EVIDENCE_COLUMNS[1]:  # it would make its row a page high, so it shows once it is selected
+            for cell in tab[get_column_letter(place)]:
+                cell.alignment = Alignment(horizontal="fill", vertical="top")
     answers = get_column_letter(TASK_COLUMNS.index("answer") + 1)
     for cell in tab[answers]:
         cell.fill = PatternFill("solid", fgColor="FFF8DC")

@@ -6,6 +6,7 @@ A config reads `$name` as a field of the task and has no escape for it, so all u
 import json
 from xml.etree.ElementTree import Comment, Element, SubElement, indent, tostring
 
+from kgeval_spark.crowd.formats.spreadsheets import EVIDENCE_COLUMNS
 from kgeval_spark.crowd.sheets import Sheet, Task
 from kgeval_spark.files.columns import TRIPLE
 
@@ -23,6 +24,14 @@ def config_of(sheet: Sheet) -> bytes:
     if sheet.instructions:
         _text(view, "instructions", "padding: 0.75em; margin-bottom: 1em; border-left: 4px solid #999")
     _text(view, "question", "font-size: 1.3em; font-weight: 600; margin-bottom: 0.5em")
+    if sheet.has_evidence:
+        _text(view, "evidence", "padding: 0.75em; margin-bottom: 0.5em; border-left: 4px solid #2451c6")
+        _text(
+            SubElement(SubElement(view, "Collapse"), "Panel", value="All of the evidence"),
+            "whole_evidence",
+            "",
+        )
+        _text(view, "evidence_link", "overflow-wrap: anywhere")
     choices = SubElement(
         view, "Choices", name="answer", toName="question", choice="single-radio", required="true"
     )
@@ -42,6 +51,7 @@ def _data(sheet: Sheet, task: Task) -> dict[str, str | int]:
     optional = {"worker": sheet.worker, "instructions": sheet.instructions}
     return {
         **{name: getattr(task, name) for name in ("belief_id", *TRIPLE, "question")},
+        **dict(zip(EVIDENCE_COLUMNS * sheet.has_evidence, task.evidence_texts(), strict=False)),
         **_shown(task),
         **{name: value for name, value in optional.items() if value},
         "release": sheet.release,

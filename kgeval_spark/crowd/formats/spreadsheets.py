@@ -12,6 +12,7 @@ from kgeval_spark.files.columns import column_name
 
 INSTRUCTIONS_TAB = "Instructions"
 INSTRUCTIONS_COLUMN = "instructions"
+EVIDENCE_COLUMNS = ("evidence", "whole_evidence", "evidence_link")
 MAX_CELL_CHARS = 32_767  # Excel's limits, in UTF-16 units
 _READ_BACK = {
     *(*TASK_COLUMNS, *ANSWER_COLUMNS, *WORKER_COLUMNS, *TIME_COLUMNS, INSTRUCTIONS_COLUMN),
@@ -39,20 +40,22 @@ def csv_of(sheet: Sheet) -> bytes:
 def table_of(sheet: Sheet) -> list[list[str]]:
     shown = list(sheet.tasks[0].shown) if sheet.tasks else []
     worker = [sheet.worker] if sheet.worker else []
+    evidence = EVIDENCE_COLUMNS * sheet.has_evidence
     rows = [
         [
             *(getattr(task, name) for name in TASK_COLUMNS),
             *worker,
+            *(task.evidence_texts() if evidence else ()),
             *(" | ".join(task.shown[s]) for s in shown),
         ]
         for task in sheet.tasks
     ]
-    return [[*TASK_COLUMNS, *["worker"] * len(worker), *_headings(shown)], *rows]
+    return [[*TASK_COLUMNS, *["worker"] * len(worker), *evidence, *_headings(shown, evidence)], *rows]
 
 
-def _headings(shown: Iterable[str]) -> list[str]:
+def _headings(shown: Iterable[str], used: Iterable[str]) -> list[str]:
     """No heading may be read back as one of ours, or as another."""
-    headings, taken = [], {"", *_READ_BACK}
+    headings, taken = [], {"", *_READ_BACK, *used}
     for name in shown:
         heading = " ".join(name.replace("\ufeff", "").split())[:200]
         while (read := column_name(guarded(heading)).lstrip("?")) in taken:

@@ -5,18 +5,18 @@ const sheet = JSON.parse(byId("sheet").textContent);
 let work = null;
 let place = 0; // the work's `size` is the last screen
 
-const shelf = new Shelf("localStorage", sheet.key, {
+const storage = new KeyedStorage("localStorage", sheet.key, {
   onFailure: () => (byId("no-storage").hidden = false),
   onChange: () => work && draw(),
 });
 // All stores share the downloads folder.
-const saves = new Shelf("localStorage", "kgeval:saves");
+const saves = new KeyedStorage("localStorage", "kgeval:saves");
 // Only this tab remembers who is checking, so whoever opens the page next is asked.
-const tab = new Shelf("sessionStorage", `${sheet.key}/${location.pathname}`);
+const tab = new KeyedStorage("sessionStorage", `${sheet.key}/${location.pathname}`);
 const clock = new Clock(bookTime);
 
 function people() {
-  return (shelf.get("people") ?? []).map((name) => new Work(shelf, name, sheet));
+  return (storage.get("people") ?? []).map((name) => new Work(storage, name, sheet));
 }
 
 function draw() {
@@ -64,13 +64,13 @@ function save() {
 }
 
 function start(name) {
-  const known = shelf.get("people") ?? [];
+  const known = storage.get("people") ?? [];
   const same = known.find((other) => personKey(other) === personKey(name));
-  if (!same) shelf.set("people", [...known, name]);
+  if (!same) storage.set("people", [...known, name]);
   tab.set("name", same ?? name);
   document.activeElement?.blur();
   clock.lap();
-  work = new Work(shelf, sheet.worker || same || name, sheet);
+  work = new Work(storage, sheet.worker || same || name, sheet);
   place = work.place;
   foldInstructions(work);
   go(place);
@@ -158,7 +158,7 @@ function listen() {
     if (byId("name").reportValidity()) start(name);
   };
   byId("name").oninput = ({ target }) => target.setCustomValidity("");
-  byId("use-keys").onchange = ({ target }) => shelf.set("keys", target.checked);
+  byId("use-keys").onchange = ({ target }) => storage.set("keys", target.checked);
   byId("no-file").ontoggle = () => work && draw();
   addEventListener("keydown", onKey);
   // A button that kept the focus after a click would be pressed again by Space, which people use to scroll.
@@ -169,7 +169,7 @@ function listen() {
 }
 
 listen();
-byId("use-keys").checked = shelf.get("keys") ?? true;
+byId("use-keys").checked = storage.get("keys") ?? true;
 byId("instructions").append(...withLinks(sheet.instructions));
 byId("guidance").hidden = !sheet.instructions;
 const checker = sheet.worker || tab.get("name");

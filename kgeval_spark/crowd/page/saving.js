@@ -12,7 +12,9 @@ function answerText(work) {
     const given = answer ? [new Date(answer.at).toISOString(), answer.seconds.toFixed(1)] : ["", ""];
     return [id, ...terms, answer?.word ?? "", work.name, ...given];
   });
-  return [COLUMNS, ...rows].map((row) => `${row.map(csvCell).join(",")}\r\n`).join("");
+  // The usual question goes without saying. Another is named, so that its answers cannot pass for those.
+  const asked = (row, i) => (sheet.question ? [...row, i ? sheet.question : "question"] : row);
+  return [COLUMNS, ...rows].map(asked).map((row) => `${row.map(csvCell).join(",")}\r\n`).join("");
 }
 
 // A name that loses more than its spaces gets a checksum, so that two people's files stay apart.

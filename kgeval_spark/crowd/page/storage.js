@@ -1,6 +1,6 @@
 // Values under one prefix of localStorage or sessionStorage. A copy in memory serves if the browser refuses.
 // Each answer has its own key, so a write stays small and two tabs do not overwrite each other's work.
-class Shelf {
+class KeyedStorage {
   #values = new Map();
   #area;
   #prefix;

@@ -52,6 +52,7 @@ function drawBelief(sheet, work, index) {
   const sentence = byId("sentence");
   sentence.replaceChildren(...withEnds(task));
   sentence.classList.toggle("long", task.sentence.length > LONG_SENTENCE);
+  drawEvidence(sheet, task);
   byId("place").value = index + 1;
   byId("size").textContent = number(work.size);
   const query = task.sentence.replace(/[“”]| \|(?= )/g, "").slice(0, 200);

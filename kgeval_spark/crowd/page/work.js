@@ -6,12 +6,12 @@ const personKey = (name) => name.toLowerCase();
 // One person's work on the sheet. Answers are kept by belief, so they outlast the sheet that they were given on.
 // An answer is {word, at, seconds, audit, saved, everSaved}.
 class Work {
-  #shelf;
+  #storage;
   #sheet;
   #person;
 
-  constructor(shelf, name, sheet) {
-    this.#shelf = shelf;
+  constructor(storage, name, sheet) {
+    this.#storage = storage;
     this.#sheet = sheet;
     this.#person = personKey(name);
     this.name = name;
@@ -67,7 +67,7 @@ class Work {
   // What a file holds: this sheet, and the answers that the store lacks on beliefs which have left it since.
   rows() {
     const own = this.tasks.map(({ id, terms }, index) => ({ id, terms, answer: this.#stored(index) }));
-    const others = this.#shelf
+    const others = this.#storage
       .under(`${this.#key("answer")}/`)
       .filter(([id, { audit, at }]) => audit === this.#sheet.audit && !this.indexOf.has(id) && at > this.#receivedAt(id));
     return [...own, ...others.map(([id, answer]) => ({ id, terms: ["", "", ""], answer }))];
@@ -122,10 +122,10 @@ class Work {
   }
 
   #get(key) {
-    return this.#shelf.get(this.#key(key));
+    return this.#storage.get(this.#key(key));
   }
 
   #set(key, value) {
-    this.#shelf.set(this.#key(key), value);
+    this.#storage.set(this.#key(key), value);
   }
 }
