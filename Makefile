@@ -7,14 +7,14 @@ PYTEST := -m pytest -n 2 --dist loadgroup
 # The tests fill both cores, so a library's own threads would only spin.
 export OPENBLAS_NUM_THREADS := 1
 
-.PHONY: demo test test-spark test-spark-version test-install test-large test-s3 test-label-studio test-webkit lint format setup java
+.PHONY: demo test test-spark test-spark-version test-install test-judge test-large test-s3 test-label-studio test-webkit lint format setup java
 
 demo: setup
 	$(BIN)/kgeval demo
 
 # With no Java in reach, a test that would start Spark fails.
 test: setup
-	JAVA_HOME=/none $(BIN)/python $(PYTEST) -m "not (jvm or cluster or install or large or s3 or label_studio or webkit)"
+	JAVA_HOME=/none $(BIN)/python $(PYTEST) -m "not (jvm or cluster or install or large or s3 or judge or label_studio or webkit)"
 
 test-spark: java setup
 	$(BIN)/python $(PYTEST) -m "$(ON_SPARK)"
@@ -26,6 +26,10 @@ test-spark-version: java
 
 test-install: setup
 	$(BIN)/pytest -m install
+
+test-judge: setup
+	$(BIN)/pip install --quiet --disable-pip-version-check --no-compile -e ".[dev,judge,judge-test]"
+	$(BIN)/pytest -m judge
 
 test-large: setup
 	$(BIN)/pytest -m large

@@ -125,8 +125,8 @@ def _model_judge(judge: JudgeStatus) -> Iterator[str]:
     yield f"{judge.model} has read {counted(judge.beliefs, 'belief')}, to guide the sample."
     if judge.auc is not None:
         yield (
-            f"It agrees with people on {percent(judge.agreement, 0)}, and puts a true belief above a false one "
-            f"{percent(judge.auc, 0)} of the time, by {counted(judge.compared, 'label')}."
+            f"It agrees with people on {percent(judge.agreement, 0)}, and puts a true belief above a "
+            f"false one {percent(judge.auc, 0)} of the time, by {counted(judge.compared, 'label')}."
         )
     if judge.saving is not None:
         spared = (

@@ -72,7 +72,7 @@ class Pair:
     def limited(self, domain: str | None, found: Interval) -> Interval:
         """No change is greater than the share of the beliefs that differ."""
         most = 1.0
-        if self.kept is not None:
+        if self.kept is not None and self.after.question == "truth":  # a kept belief's passage may change
             shared = sum(self.kept.values()) if domain is None else self.kept.get(domain, 0)
             most -= shared / max(one[domain].beliefs for one in self.domains)
         value, low, high = (min(max(one, -most), most) + 0.0 for one in (found.value, found.low, found.high))
@@ -90,7 +90,7 @@ class Pair:
                 f"{how}, so their figures are of unlike parts. Audit both with the same --where or --scope."
             )
         if old.settings and new.settings and old.question != new.question:
-            return "One audit asked what is true, and the other what passages say. Give both the same --question."
+            return "One audit asked what is true, and the other what passages say. Give both one --question."
         judges = [_JUDGES.get(one.judged_by or "") for one in (before, after)]
         if (
             self.links is None
