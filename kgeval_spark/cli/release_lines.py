@@ -2,16 +2,13 @@
 
 from collections.abc import Iterator
 
-from rich import box
 from rich.table import Table
 
-from kgeval_spark.cli.text import printable
+from kgeval_spark.cli.text import ROWS_SHOWN, table_of
 from kgeval_spark.results.releases import Check, Compaction, Comparison, Condition, Cycle
 from kgeval_spark.results.wording import change_caveats, counted
 
-_SHOWN = 30
 _VERDICTS = {"drop": "it is worse", "rise": "it is better", "same": "no change", "undecided": "undecided"}
-_OUTCOMES = {"pass": "Pass", "fail": "Fail", "undecided": "Undecided"}
 
 
 def comparison_lines(found: Comparison) -> Iterator[str]:
@@ -38,19 +35,13 @@ def comparison_lines(found: Comparison) -> Iterator[str]:
 def comparison_table(found: Comparison) -> Table:
     moved = [one for one in found.predicates if one.verdict != "same"]
     moved.sort(key=lambda one: (one.verdict != "drop", one.change is None, one.change))
-    note = f"Predicates left out: {len(found.predicates) - len(moved[:_SHOWN]):,}; --json has all."
-    table = Table(
-        box=box.SIMPLE_HEAD,
-        caption=note * (len(found.predicates) > len(moved[:_SHOWN])),
-        caption_justify="left",
-    )
-    table.add_column("Predicate", overflow="fold")
-    for heading in ("Before", "After", "Change", "Interval", "Verdict"):
-        table.add_column(heading, justify="right", no_wrap=True)
-    for one in moved[:_SHOWN]:
-        figures = _share(one.before), _share(one.after), _points(one.change), _span(one.low, one.high)
-        table.add_row(printable(one.predicate), *figures, one.verdict)
-    return table
+    rows = [
+        (p.predicate, _share(p.before), _share(p.after), _points(p.change), _span(p.low, p.high), p.verdict)
+        for p in moved[:ROWS_SHOWN]
+    ]
+    left_out = len(found.predicates) - len(rows)
+    note = f"Predicates left out: {left_out:,}; --json has all." * bool(left_out)
+    return table_of(("Predicate", "Before", "After", "Change", "Interval", "Verdict"), rows, note)
 
 
 def check_lines(found: Check) -> Iterator[str]:
@@ -59,7 +50,7 @@ def check_lines(found: Check) -> Iterator[str]:
         if found.labels_needed
         else ""
     )
-    yield f"Release {found.release}: {_OUTCOMES[found.verdict]}{needed}"
+    yield f"Release {found.release}: {found.verdict.capitalize()}{needed}"
     for one in found.conditions:
         yield f"  {one.verdict:10}{_condition(one)}"
         if one.advice:

@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator
 
-from rich import box
 from rich.table import Table
 
-from kgeval_spark.cli.text import printable
-from kgeval_spark.results.auditing import Preview, RunResult, Status
+from kgeval_spark.cli.text import ROWS_SHOWN, table_of
+from kgeval_spark.results.auditing import GroupStatus, PredicateStatus, Preview, RunResult, Status
 from kgeval_spark.results.wording import JUDGES, caveats_of, counted, percent
 
-_SHOWN = 30
+_FIGURES = ("Beliefs", "Labels", "Accuracy", "Interval")
 REASONS = {
     "margin": "the margin is reached",
     "budget": "the budget is spent",
@@ -85,60 +84,40 @@ def _work(now: Status) -> Iterator[str]:
 
 
 def _workers(now: Status) -> Table:
-    note = f"These are the busiest of {len(now.workers):,} workers; --json has all."
-    table = Table(box=box.SIMPLE_HEAD, caption=note * (len(now.workers) > _SHOWN), caption_justify="left")
-    table.add_column("Worker", overflow="fold")
-    for heading in ("Votes", "Unsure", "Agrees with others", "With experts", "Seconds"):
-        table.add_column(heading, justify="right", no_wrap=True)
-    for one in sorted(now.workers, key=lambda one: -one.votes)[:_SHOWN]:
-        table.add_row(
-            printable(one.worker) + " (expert)" * one.expert + " (retracted)" * one.barred,
+    rows = [
+        (
+            one.worker + " (expert)" * one.expert + " (retracted)" * one.barred,
             f"{one.votes:,}",
             f"{one.unsure:,}",
             "-" if one.agreement is None else f"{one.agreement:.0%} of {one.compared:,}",
             "-" if one.expert_agreement is None else f"{one.expert_agreement:.0%} of {one.checked:,}",
             "-" if one.median_seconds is None else f"{one.median_seconds:.0f}",
         )
-    return table
+        for one in sorted(now.workers, key=lambda one: -one.votes)[:ROWS_SHOWN]
+    ]
+    headings = "Worker", "Votes", "Unsure", "Agrees with others", "With experts", "Seconds"
+    return table_of(headings, rows, _cut_short("busiest", len(now.workers), "workers"))
 
 
 def _predicates(now: Status) -> Table:
-    largest = sorted(now.predicates, key=lambda p: -p.beliefs)[:_SHOWN]
-    notes = (
-        ["* No label of its own."] if any(not p.labels and p.accuracy is not None for p in largest) else []
-    )
-    if len(now.predicates) > _SHOWN:
-        notes.append(f"These are the largest of {counted(len(now.predicates), 'predicate')}; --json has all.")
-    table = Table(box=box.SIMPLE_HEAD, caption=" ".join(notes), caption_justify="left")
-    table.add_column("Predicate", overflow="fold")
-    for heading in ("Beliefs", "Labels", "Accuracy", "Interval", "Inferred"):
-        table.add_column(heading, justify="right", no_wrap=True)
-    for p in largest:
-        table.add_row(
-            printable(p.predicate),
-            f"{p.beliefs:,}",
-            f"{p.labels:,}",
-            "-" if p.accuracy is None else "*" * (not p.labels) + percent(p.accuracy),
-            "-" if p.low is None else f"{percent(p.low, 0)} to {percent(p.high, 0)}",
-            f"{p.inferred:.0%}",
-        )
-    return table
+    largest = sorted(now.predicates, key=lambda p: -p.beliefs)[:ROWS_SHOWN]
+    rows = [(p.predicate, *_figures(p, "*" * (not p.labels)), f"{p.inferred:.0%}") for p in largest]
+    star = "* No label of its own. " * any(not p.labels and p.accuracy is not None for p in largest)
+    caption = star + _cut_short("largest", len(now.predicates), "predicates")
+    return table_of(("Predicate", *_FIGURES, "Inferred"), rows, caption.strip())
 
 
 def _groups(now: Status) -> Table:
-    note = f"These are the largest of {len(now.groups):,} groups; --json has all." * (
-        len(now.groups) > _SHOWN
-    )
-    table = Table(box=box.SIMPLE_HEAD, caption=note, caption_justify="left")
-    table.add_column("Group", overflow="fold")
-    for heading in ("Beliefs", "Labels", "Accuracy", "Interval"):
-        table.add_column(heading, justify="right", no_wrap=True)
-    for group in sorted(now.groups, key=lambda group: -group.beliefs)[:_SHOWN]:
-        table.add_row(
-            printable(f"{group.column}={group.value}"),
-            f"{group.beliefs:,}",
-            f"{group.labels:,}",
-            "-" if group.accuracy is None else percent(group.accuracy),
-            "-" if group.low is None else f"{percent(group.low, 0)} to {percent(group.high, 0)}",
-        )
-    return table
+    largest = sorted(now.groups, key=lambda group: -group.beliefs)[:ROWS_SHOWN]
+    rows = [(f"{group.column}={group.value}", *_figures(group)) for group in largest]
+    return table_of(("Group", *_FIGURES), rows, _cut_short("largest", len(now.groups), "groups"))
+
+
+def _figures(one: PredicateStatus | GroupStatus, mark: str = "") -> tuple[str, ...]:
+    accuracy = "-" if one.accuracy is None else mark + percent(one.accuracy)
+    interval = "-" if one.low is None else f"{percent(one.low, 0)} to {percent(one.high, 0)}"
+    return f"{one.beliefs:,}", f"{one.labels:,}", accuracy, interval
+
+
+def _cut_short(which: str, count: int, things: str) -> str:
+    return f"These are the {which} of {count:,} {things}; --json has all." * (count > ROWS_SHOWN)
