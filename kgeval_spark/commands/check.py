@@ -16,7 +16,6 @@ from kgeval_spark.estimation.goal import overall, verdict_of
 from kgeval_spark.files.location import Location
 from kgeval_spark.flags import flag_name
 from kgeval_spark.release.release import Release
-from kgeval_spark.results.auditing import Status
 from kgeval_spark.results.releases import Check, Condition
 from kgeval_spark.results.wording import command_on, outdated_caveat
 from kgeval_spark.runtime.workspace import Workspace
@@ -25,32 +24,18 @@ EXIT_CODES = {"pass": 0, "fail": 3, "undecided": 4}
 
 
 def check(store: Location, target: Target, limits: dict[str, float | None], against: str | None) -> Check:
-    with Workspace(store, target.runs.request()) as workspace:
-        return _checked(workspace, target, limits, against)
-
-
-def _checked(
-    workspace: Workspace, target: Target, limits: dict[str, float | None], against: str | None
-) -> Check:
     """With no limit given, those that are stored with the audit hold."""
-    release, audit, engine = target.release, target.audit, target.engine
     for name, limit in limits.items():
         if limit is not None and not 0 <= limit <= 1:
             raise KgevalError(f"{flag_name(name)} is a share from 0 to 1: for 2 points, give 0.02.")
-    now = read_status(workspace.store, release, audit)
-    stored = settings_of(workspace.store, now.release, audit)
-    if all(limit is None for limit in limits.values()):
-        limits = {name: stored.get(name) for name in limits}
-    if all(limit is None for limit in limits.values()):
-        raise KgevalError("Give --min-accuracy, --max-drop or both.")
-    if now.accuracy is not None and now.low is None:
-        raise KgevalError(f"The strategy {now.strategy} has no interval to check. Use an assisted audit.")
-    gate, conditions = _Gate(workspace, now, engine, limits, stored), []
-    if (least := limits["min_accuracy"]) is not None:
-        conditions.append(gate.accuracy(least))
-    if (drop := limits["max_drop"]) is not None:
-        conditions.append(gate.drop(drop, against))
-    if stale := outdated(workspace.store, now.release, audit):
+    with Workspace(store, target.runs.request()) as workspace:
+        gate, conditions = _Gate(workspace, target, limits), []
+        if (least := gate.limits["min_accuracy"]) is not None:
+            conditions.append(gate.accuracy(least))
+        if (drop := gate.limits["max_drop"]) is not None:
+            conditions.append(gate.drop(drop, against))
+        stale = outdated(workspace.store, gate.now.release, target.audit)
+    if stale:
         advice = outdated_caveat(stale)
         conditions = [
             replace(one, verdict="undecided", labels_needed=None, advice=advice) for one in conditions
@@ -58,19 +43,21 @@ def _checked(
     verdict = overall([condition.verdict for condition in conditions])  # type: ignore[misc]
     counts = [c.labels_needed for c in conditions if c.verdict == verdict]
     needed = None if None in counts else max(count or 0 for count in counts)
-    return Check(now.release, audit, verdict, EXIT_CODES[verdict], needed, conditions)
+    return Check(gate.now.release, target.audit, verdict, EXIT_CODES[verdict], needed, conditions)
 
 
 class _Gate:
-    def __init__(
-        self,
-        workspace: Workspace,
-        now: Status,
-        engine: str,
-        limits: dict[str, float | None],
-        stored: dict[str, Any],
-    ) -> None:
-        self._workspace, self._now, self._engine, self._stored = workspace, now, engine, stored
+    def __init__(self, workspace: Workspace, target: Target, limits: dict[str, float | None]) -> None:
+        now = read_status(workspace.store, target.release, target.audit)
+        stored = settings_of(workspace.store, now.release, now.audit)
+        if all(limit is None for limit in limits.values()):
+            limits = {name: stored.get(name) for name in limits}
+        if all(limit is None for limit in limits.values()):
+            raise KgevalError("Give --min-accuracy, --max-drop or both.")
+        if now.accuracy is not None and now.low is None:
+            raise KgevalError(f"The strategy {now.strategy} has no interval to check. Use an assisted audit.")
+        self._workspace, self.now, self._engine, self._stored = workspace, now, target.engine, stored
+        self.limits = limits
         self._results = results_of(workspace.store, now.release, now.audit)
         # A stored limit that this check leaves out must not end the audit in its place.
         given = {name: "none" if limit is None else limit for name, limit in limits.items()}
@@ -80,7 +67,7 @@ class _Gate:
 
     def accuracy(self, least: float) -> Condition:
         fixed = interval_of(self._results)
-        bounds = fixed and accuracy_bounds(fixed, self._results["looks"], self._now.confidence)
+        bounds = fixed and accuracy_bounds(fixed, self._results["looks"], self.now.confidence)
         found = _judged("min_accuracy", least, None, bounds, least)
         if found.verdict != "undecided":
             return found
@@ -91,7 +78,7 @@ class _Gate:
         return self._advised(found, self._asking)
 
     def drop(self, most: float, against: str | None) -> Condition:
-        now, store = self._now, self._workspace.store
+        now, store = self.now, self._workspace.store
         against = against or now.baseline or last_audited(store, now.release, now.audit)
         unknown = _judged("max_drop", most, against, None, -most)
         if against is None:
@@ -125,7 +112,7 @@ class _Gate:
 
     def _advised(self, found: Condition, options: dict[str, Any]) -> Condition:
         """Advise `next` only where it would ask something."""
-        now = self._now
+        now = self.now
         if now.release in frozen(self._workspace.store):
             return replace(found, advice="It takes no more labels, as a graph that it needs is dropped.")
         audit = StoredAudit(Release(self._workspace, now.release, self._engine), now.audit, options)
@@ -160,7 +147,7 @@ class _Gate:
         return replace(found, labels_needed=needed, advice=f"{first} on with {self._command(*words)}.{stops}")
 
     def _command(self, *flags: str) -> str:
-        now, newest = self._now, self._workspace.store.build_of(None).release
+        now, newest = self.now, self._workspace.store.build_of(None).release
         return command_on(None if now.release == newest else now.release, now.audit, "next", *flags)
 
 

@@ -12,30 +12,27 @@ from kgeval_spark.store.store import Store
 
 
 def compact(
-    store: Location, keep_releases: int | None, retain_hours: int, runs: RuntimeOptions
+    location: Location, keep_releases: int | None, retain_hours: int, runs: RuntimeOptions
 ) -> Compaction:
     check_keep(keep_releases)
     if retain_hours < 0:
         raise KgevalError("--retain-hours cannot be negative.")
-    with writing(store, runs.request()) as workspace:
-        return _compacted(workspace.store, keep_releases, retain_hours)
-
-
-def _compacted(store: Store, keep_releases: int | None, retain_hours: int) -> Compaction:
-    store.build_of(None)
-    dropped = _unneeded(store, keep_releases) if keep_releases else []
-    for release in dropped:
-        store.begin(release).commit("prune", {})
-        log.info("Dropping the graph of release %r", release)
-    pruned = store.pruned()
-    store.drop_old_builds()
-    store.drop(
-        "memos",
-        [s.attempt_id for s in store.steps if "memos" in s.tables and s.release not in pruned],
-    )
-    for table in SCHEMAS:
-        store.tables.compact(table, retain_hours)
-    return Compaction(dropped, [release for release in store.builds() if release not in pruned])
+    with writing(location, runs.request()) as workspace:
+        store = workspace.store
+        store.build_of(None)
+        dropped = _unneeded(store, keep_releases) if keep_releases else []
+        for release in dropped:
+            store.begin(release).commit("prune", {})
+            log.info("Dropping the graph of release %r", release)
+        pruned = store.pruned()
+        store.drop_old_builds()
+        store.drop(
+            "memos",
+            [s.attempt_id for s in store.steps if "memos" in s.tables and s.release not in pruned],
+        )
+        for table in SCHEMAS:
+            store.tables.compact(table, retain_hours)
+        return Compaction(dropped, [release for release in store.builds() if release not in pruned])
 
 
 def check_keep(keep_releases: int | None) -> None:
