@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kgeval_spark.arrays import Floats, Ints, locate
+from kgeval_spark.arrays import Floats, Ints, joined, locate
 from kgeval_spark.estimation.engine import Engine, Limit
 from kgeval_spark.estimation.memo import Memo
 from kgeval_spark.estimation.rows import NO_BLOCK, Rows
@@ -61,14 +61,9 @@ class Inference:
             solved |= {block: (digests[block], scores) for block, scores in found.items()}
         solved |= {piece: (scores.digest(), scores) for piece, scores in self._settle(split)[0].items()}
         self.solved = solved
-        parts = [NO_SCORES, *(scores for _, scores in self.solved.values())]
-        nodes = np.concatenate([part.nodes for part in parts])
-        _moved(0).check(len(nodes))
-        order = np.argsort(nodes)
-        scores, fixed_at = (
-            np.concatenate([getattr(p, name) for p in parts]) for name in ("scores", "fixed_at")
-        )
-        return BeliefScores(nodes[order], scores[order], fixed_at[order])
+        every = joined([NO_SCORES, *(scores for _, scores in solved.values())])
+        _moved(0).check(len(every.nodes))
+        return every.take(np.argsort(every.nodes))
 
     def inferred(self, evidence: Evidence) -> Inferred:
         found = self.scores(evidence)

@@ -66,5 +66,5 @@ class Boundary:
         for piece, report in self.reports.items():
             places, found = locate(scores.nodes, report.nodes[report.owned])
             if len(own := places[found]):
-                shares[piece] = BeliefScores(scores.nodes[own], scores.scores[own], scores.fixed_at[own])
+                shares[piece] = scores.take(own)
         return shares

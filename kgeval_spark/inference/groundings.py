@@ -1,16 +1,12 @@
 """Groundings with their rules, as the store has them. A block's arrays keep only what the solver needs."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from kgeval_spark.arrays import Floats, Ints, Mask, runs
 from kgeval_spark.inference.jobs import BeliefScores
-
-STRAINED = 1e-12
-"""A smaller distance to satisfaction is rounding."""
 
 
 @dataclass(frozen=True)
@@ -60,8 +56,3 @@ class Groundings:
 
 
 NO_GROUNDINGS = Groundings(*(np.zeros(0, kind) for kind in (int, int, float, int, int, bool)))
-
-
-def joined(parts: Sequence[Groundings]) -> Groundings:
-    names = [field.name for field in fields(Groundings)]
-    return Groundings(*(np.concatenate([getattr(part, name) for part in parts]) for name in names))

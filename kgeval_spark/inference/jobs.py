@@ -9,6 +9,8 @@ import numpy as np
 from kgeval_spark.arrays import Floats, Ints, Mask, locate
 
 PRIOR = 0.05
+STRAINED = 1e-12
+"""A smaller distance to satisfaction is rounding."""
 MAX_MOVED = 2_000_000
 """The driver holds the scores that labels have moved, up to this many."""
 MAX_BOUNDARY = 2_000_000
@@ -59,6 +61,9 @@ class BeliefScores:
 
     def digest(self) -> str:
         return _digest(self.nodes, self.scores, self.fixed_at)
+
+    def take(self, which: Ints) -> "BeliefScores":
+        return BeliefScores(self.nodes[which], self.scores[which], self.fixed_at[which])
 
     def at(self, nodes: Ints) -> Floats:
         return values_at(nodes, self.nodes, self.scores, 0.5)

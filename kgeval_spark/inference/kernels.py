@@ -17,8 +17,8 @@ import numpy as np
 
 from kgeval_spark.arrays import Floats, Ints, Mask
 from kgeval_spark.inference.compiling import compiled
+from kgeval_spark.inference.jobs import STRAINED
 
-_STRAINED = 1e-12
 _FREE, _HELD = 1, 2
 
 
@@ -144,7 +144,7 @@ def _list_strained(graph: Incidence, state: State, work: Work) -> None:
             for e in range(starts[g], starts[g + 1]):
                 now += signs[e] * shift[members[e]]
                 before += signs[e] * kept[members[e]]
-            if now > _STRAINED or before > _STRAINED:
+            if now > STRAINED or before > STRAINED:
                 is_listed[g] = True
                 work.listed[count] = g
                 work.kept_strain[count] = max(before, 0.0)

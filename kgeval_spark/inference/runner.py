@@ -54,7 +54,7 @@ class Runner:
 
     def candidates(self, evidence: Evidence, search: Search) -> list[Candidate]:
         self._solve(evidence)
-        return self._best(evidence.sure, search)
+        return best_candidates(self._block, self._solver, self._counted, evidence.sure, search)
 
     def trace(self, evidence: Evidence, node: int) -> Trace:
         self._solve(evidence)
@@ -111,9 +111,6 @@ class Runner:
         # What inferred a boundary belief is mostly in its owner, and would not give way to a trial.
         held = ~self._block.owned[places] & (np.abs(shifts) >= sure)
         self._solver.load(places, shifts, moved.fixed[found] | held)
-        return self._best(sure, search)
-
-    def _best(self, sure: float, search: Search) -> list[Candidate]:
         return best_candidates(self._block, self._solver, self._counted, sure, search)
 
     def _reset(self) -> None:

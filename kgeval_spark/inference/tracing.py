@@ -5,7 +5,7 @@ import scipy
 
 from kgeval_spark.arrays import Floats, Ints, Mask
 from kgeval_spark.inference.block import Block
-from kgeval_spark.inference.groundings import STRAINED
+from kgeval_spark.inference.jobs import STRAINED
 
 
 def sources_of(block: Block, shifts: Floats, fixed: Mask, start: Ints) -> tuple[Ints, Ints]:
