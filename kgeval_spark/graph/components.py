@@ -16,7 +16,7 @@ TASK_GROUNDINGS = 500_000
 """Fewer than this are not worth a second task, whose pieces would then have to be connected."""
 
 
-def find_components(groundings: DataFrame, count: int) -> DataFrame:
+def find_components(groundings: DataFrame, count: int, by_library: bool = False) -> DataFrame:
     """Return node and component, which is the component's smallest node, for each coupled belief.
 
     Each task contracts what it sees into pieces. The links between pieces are contracted in the same way,
@@ -24,16 +24,14 @@ def find_components(groundings: DataFrame, count: int) -> DataFrame:
     contraction goes on until one task holds all the links.
     """
     homes, links = _contracted(groundings, count)
-    return _merged(homes, links, by_library=False)
-
-
-def _merged(homes: DataFrame, links: DataFrame, by_library: bool) -> DataFrame:
     if not (left := links.count()):
         return homes
     if not (by_library and (of_pieces := runtime_of(links.sparkSession).components(links))):
         pairs = links.select(F.array("src", "dst").alias("nodes"), F.col("src").alias("anchor"))
-        of_pieces = _merged(*_contracted(pairs, left), by_library=True)
-    return _renamed(homes, of_pieces)
+        of_pieces = find_components(pairs, left, by_library=True)
+    names = of_pieces.select(F.col("node").alias("component"), F.col("component").alias("merged"))
+    joined = homes.join(names, "component", "left")
+    return materialise(joined.select("node", F.coalesce("merged", "component").alias("component")))
 
 
 def _contracted(groundings: DataFrame, count: int) -> tuple[DataFrame, DataFrame]:
@@ -44,12 +42,6 @@ def _contracted(groundings: DataFrame, count: int) -> tuple[DataFrame, DataFrame
     links = pieces.join(homes, "node", "inner").where(F.col("piece") != F.col("component"))
     links = links.select(F.col("component").alias("src"), F.col("piece").alias("dst"))
     return homes, materialise(links.distinct())
-
-
-def _renamed(homes: DataFrame, of_pieces: DataFrame) -> DataFrame:
-    names = of_pieces.select(F.col("node").alias("component"), F.col("component").alias("merged"))
-    joined = homes.join(names, "component", "left")
-    return materialise(joined.select("node", F.coalesce("merged", "component").alias("component")))
 
 
 def _contract(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:

@@ -49,32 +49,23 @@ def build_graph(
         totals = groundings.groupBy("rule_id").agg(F.count("*"), F.sum("scale"))
         counts = {rule_id: (kept, round(whole)) for rule_id, kept, whole in totals.collect()}
     rule_rows = [_rule_row(i, rule, counts.get(i, (0, 0)), beliefs, limits) for i, rule in enumerate(rules)]
-    if not counts:
-        features, names = describe(beliefs.facts, None, signals, costs)
-        write("beliefs", beliefs.frame)
-        write("features", features)
-        return Built(rule_rows, names)
-
-    count = sum(kept for kept, _ in counts.values())
-    log.info("Finding the components of %s groundings", f"{count:,}")
-    components = find_components(groundings, count)
-    log.info("Packing blocks")
-    packing = pack(materialise(ties_of(groundings).join(components, "node", "inner")), limits.max_block_size)
-    features, names = describe(beliefs.facts, packing.members, signals, costs)
+    packing = None
+    if counts:
+        count = sum(kept for kept, _ in counts.values())
+        log.info("Finding the components of %s groundings", f"{count:,}")
+        components = find_components(groundings, count)
+        log.info("Packing blocks")
+        members = materialise(ties_of(groundings).join(components, "node", "inner"))
+        packing = pack(members, limits.max_block_size)
+    features, names = describe(beliefs.facts, packing.members if packing else None, signals, costs)
     write("beliefs", beliefs.frame)
     write("features", features)
+    if not packing:
+        return Built(rule_rows, names)
     write("groundings", groundings)
     write("ecg_edges", edges_of(groundings))
     write("blocks", lay_out(groundings, packing, costs))
-    return Built(
-        rule_rows,
-        names,
-        packing.coupled_beliefs,
-        packing.components,
-        packing.largest_component,
-        packing.blocks,
-        packing.pieces,
-    )
+    return Built(rule_rows, names, **{name: n for name, n in vars(packing).items() if name != "members"})
 
 
 def live_rules(rules: Sequence[Rule], beliefs: Beliefs) -> dict[int, Rule]:
