@@ -108,7 +108,7 @@ def _narrow(now: Interval, margin: float) -> Reason | None:
 def _out_of_reach(now: Interval, bar: float, margin: float) -> Reason | None:
     """A bar inside what would be left of the bounds, after any number of labels, is never cleared."""
     left = now.narrowed(math.inf)
-    below = left.open_below + _GATE_WIDENING * (left.value - left.open_below - left.low)
-    above = left.open_above + _GATE_WIDENING * (left.high - left.open_above - left.value)
+    down, up = left.by_chance
+    below, above = left.open_below + _GATE_WIDENING * down, left.open_above + _GATE_WIDENING * up
     within = now.value - below < bar < now.value + above
     return "unsure" if within and now.reducible <= max(margin, (below + above) / 4) else None

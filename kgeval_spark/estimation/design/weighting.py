@@ -55,7 +55,7 @@ class Weighting:
     def weigh(self, rows: Rows) -> tuple[Ints, Ints]:
         """Return each belief's chance of being true, in CHANCE_UNITs, and its weight.
 
-        `audit.spark_weighting` does the same operations in the same order, all of them exact in IEEE 754.
+        `release.spark_weighting` does the same operations in the same order, all of them exact in IEEE 754.
         """
         logit, boost = self.logits(rows)
         level = np.clip(logit >> LEVEL_SHIFT, -TOP_LEVEL, TOP_LEVEL) + TOP_LEVEL
@@ -68,8 +68,8 @@ class Weighting:
     def heaviest(self, least_cost: float) -> float:
         """Return a bound on every weight."""
         tables = self.by_level.max() * self.by_predicate.max()
-        thrift = (self.typical_cost / least_cost) ** 0.25 if self.typical_cost else 1
-        return float(tables * self.exceptions.boosts.max(initial=1) * thrift + 2)
+        by_cost = (self.typical_cost / least_cost) ** 0.25 if self.typical_cost else 1
+        return float(tables * self.exceptions.boosts.max(initial=1) * by_cost + 2)
 
 
 @dataclass(frozen=True)

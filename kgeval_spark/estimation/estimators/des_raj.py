@@ -71,8 +71,8 @@ def widened(plain: Interval, doubt: Doubt, least: float = 0) -> Interval:
     if not any(doubt):
         return plain
     below, above = plain.open_below + doubt.open_below, plain.open_above + doubt.open_above
-    low = plain.value - below - math.hypot(plain.value - plain.open_below - plain.low, doubt.below)
-    high = plain.value + above + math.hypot(plain.high - plain.open_above - plain.value, doubt.above)
+    low = plain.value - below - math.hypot(plain.by_chance[0], doubt.below)
+    high = plain.value + above + math.hypot(plain.by_chance[1], doubt.above)
     unsure = plain.unsure_width + doubt.unsure_width
     return Interval(plain.value, max(low, least), min(high, 1), below, above, unsure, doubt.floor)
 

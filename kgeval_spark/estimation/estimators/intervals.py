@@ -25,6 +25,11 @@ class Interval:
         return max(self.open_below + self.open_above - self.unsure_width, 0)
 
     @property
+    def by_chance(self) -> tuple[float, float]:
+        """How far the ends lie below and above, apart from what is open."""
+        return self.value - self.open_below - self.low, self.high - self.open_above - self.value
+
+    @property
     def reducible(self) -> float:
         """The part of the half-width that more labels can take away."""
         return math.sqrt(max(max(self.high - self.low - self.unsure_width, 0) ** 2 / 4 - self.floor**2, 0))
@@ -33,10 +38,7 @@ class Interval:
         """Suppose `factor` times as many labels, with answers like those so far and none skipped."""
         open_ = self.open_below + self.open_above
         stays = (self.unsure_width + self.skipped_width / factor) / open_ if open_ else 1
-        down, up = (
-            max(self.value - self.open_below - self.low, 0),
-            max(self.high - self.open_above - self.value, 0),
-        )
+        down, up = (max(side, 0) for side in self.by_chance)
         # The floor lies to each side as the chance does.
         lasting = min(2 * self.floor / (down + up or 1), 1) ** 2
         scale = math.sqrt(lasting + (1 - lasting) / factor)

@@ -1,4 +1,4 @@
-"""What a sample's design promises, whatever its answers. A lucky run may not look more precise than that."""
+"""The variance that a sample's design predicts, whatever its answers. A lucky run may not show less."""
 
 import math
 from collections.abc import Sequence
@@ -10,8 +10,8 @@ from kgeval_spark.arrays import Floats, Mask
 from kgeval_spark.estimation.observations import Draw
 
 TRUST = 0.015
-"""The promise counts as this much variance of a label, so it matters most where few errors were seen."""
-KINSHIP_FADE = 3
+"""The floor counts as this much variance of a label, so it matters most where few errors were seen."""
+CORRELATION_FADE = 3
 """A subject's beliefs are taken to stand or fall together until about this many units have shown errors."""
 PLAUSIBLE_WORTH = 1.2
 """A label may count as this many of a plain sample's without proof."""
@@ -47,8 +47,8 @@ def variance_floor(samples: Sequence[Draw], stands_for: Floats, labels: Mask, un
     spreads = shares * np.sqrt(predictions * (1 - predictions))
     _, units = np.unique([draw.batch * 2**32 + (draw.unit or 0) for draw in samples], return_inverse=True)
     together = np.bincount(units, spreads)
-    kinship = math.exp(-min(len(set(units[labels])), len(set(units[~labels]))) / KINSHIP_FADE)
-    variance = (1 - kinship) * spreads @ spreads + kinship * together @ together
+    correlation = math.exp(-min(len(set(units[labels])), len(set(units[~labels]))) / CORRELATION_FADE)
+    variance = (1 - correlation) * spreads @ spreads + correlation * together @ together
     mean = shares @ predictions
     skew = (spreads**2 * shares) @ (2 * predictions - 1) / (spreads @ spreads)
-    return VarianceFloor(float(mean * (1 - mean) / variance / unseen), float(skew * unseen), kinship)
+    return VarianceFloor(float(mean * (1 - mean) / variance / unseen), float(skew * unseen), correlation)

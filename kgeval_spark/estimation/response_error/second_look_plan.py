@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -46,7 +47,8 @@ class SecondLookPlan:
         else:
             limit = max(_FIRST_ROUND, 2 * self._drawn.sum())
             most = _least(lambda scale: self._counts(scale).sum() >= limit, most)
-        scale = _least(lambda scale: enough(self._look.doubt_with(self._shares, self._planned(scale))), most)
+        doubt_with = partial(self._look.doubt_with, self._shares)
+        scale = _least(lambda scale: enough(doubt_with(self._counts(scale).tolist())), most)
         return self._counts(scale) - self._drawn
 
     def choose(self, counts: Ints, salt: int) -> list[int]:
@@ -73,9 +75,6 @@ class SecondLookPlan:
         """The variance of a label that the strata explain."""
         shares = self._totals / self._totals.sum()
         return max(float(shares @ (self._chances - shares @ self._chances) ** 2), 0.05)
-
-    def _planned(self, scale: float) -> list[int]:
-        return self._counts(scale).tolist()
 
     def _counts(self, scale: float) -> Ints:
         cells = self._look.cells

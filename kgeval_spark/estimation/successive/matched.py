@@ -105,7 +105,7 @@ class MatchedSample:
         )
 
     def shares(self, composite: CompositeEstimator, change: bool) -> list[dict[int, float]]:
-        """Return, for each of the carry's domains, the beliefs' shares of its figure."""
+        """Return, for each of the estimator's domains, the beliefs' shares of its figure."""
         weights, parts, domains = composite.weights(change), composite.parts, len(composite.earlier.value)
         old = np.array([[1], [1], [0]]) * weights[0] / np.maximum(parts.rest[KEPT] + parts.rest[REMOVED], 1)
         pooled = self._sums(self._weights)[:, :domains]

@@ -45,7 +45,7 @@ class SuccessivePlan:
         return self.with_doubts(self._doubts)
 
     def with_doubts(self, doubts: tuple[Doubt, Doubt]) -> Precision:
-        return self._knowledge(self._composite, doubts, np.zeros(3))
+        return self._precision(self._composite, doubts, np.zeros(3))
 
     def labels_needed(self) -> int:
         return self._best[0]
@@ -124,9 +124,9 @@ class SuccessivePlan:
             )
 
         doubts = lessened(self._doubts[0]), lessened(self._doubts[1])
-        return self._knowledge(self._composite.after(more[:, None], self._outlook), doubts, more)
+        return self._precision(self._composite.after(more[:, None], self._outlook), doubts, more)
 
-    def _knowledge(
+    def _precision(
         self, composite: CompositeEstimator, doubts: tuple[Doubt, Doubt], more: Floats
     ) -> Precision:
         labels, room = int(composite.parts.sampled.sum()), self._matched.room - more

@@ -55,7 +55,7 @@ def obstacle(engine: Engine, occasions: Occasions, observed: Observations, setti
 
 
 class Successive(Assisted):
-    """Its ledger also has the answers on removed beliefs, which are outside its engine."""
+    """Its observations also have the answers on removed beliefs, which are outside its engine."""
 
     def __init__(
         self, engine: Engine, inference: Inference, settings: Settings, occasions: Occasions
@@ -64,10 +64,10 @@ class Successive(Assisted):
         self.occasions, self._earlier = occasions, earlier_estimate(occasions.earlier_result)
 
     def matched(self, observed: Observations) -> MatchedSample:
-        return self._sorted_out(observed, self.response(observed))[0]
+        return self._matched_with(observed, self.response(observed))[0]
 
     def composite(self, observed: Observations) -> CompositeEstimator:
-        return self._sorted_out(observed, self.response(observed))[1]
+        return self._matched_with(observed, self.response(observed))[1]
 
     def rows(self, nodes: Ints) -> Rows:
         removed = self.occasions.removed
@@ -75,7 +75,7 @@ class Successive(Assisted):
         return joined([replace(part, features=part.features[:, :0]) for part in parts])
 
     def shares(self, observed: Observations) -> Shares:
-        found, composite = self._sorted_out(observed, Response(observed))
+        found, composite = self._matched_with(observed, Response(observed))
         own = found.shares(composite.whole, change=False)[0]
         if not self.settings.aims_at_change:
             return own
@@ -85,7 +85,7 @@ class Successive(Assisted):
         }
 
     def samples(self, observed: Observations) -> dict[int, int]:
-        found = self._sorted_out(observed, Response(observed))[0]
+        found = self._matched_with(observed, Response(observed))[0]
         parts = dict(zip(found.nodes.tolist(), found.part.tolist(), strict=True))
         return {node: parts[node] for node in super().samples(observed)}
 
@@ -103,7 +103,7 @@ class Successive(Assisted):
         return "carried" if self.matched(observed).trusted else "difference"
 
     def doubts(self, observed: Observations, composite: CompositeEstimator, change: bool) -> list[Doubt]:
-        """Return what the checkers' errors add, for each of the carry's domains."""
+        """Return what the checkers' errors add, for each of the estimator's domains."""
         response = self.response(observed)
         if not response.corrected:
             return [Doubt()] * len(composite.earlier.value)
@@ -173,37 +173,32 @@ class Successive(Assisted):
         return [draws[i] for i in order]
 
     def _plan(self, observed: Observations) -> SuccessivePlan:
-        return self.once(observed, "plan", lambda: self._new_plan(observed))
+        def work() -> SuccessivePlan:
+            matched, composite = self.matched(observed), self.composite(observed).whole
+            [accuracy], [change] = (self.doubts(observed, composite, change) for change in (False, True))
+            looks = observed.batches + self.occasions.earlier_result.looks
+            comparable = self.occasions.comparable
+            return SuccessivePlan(self.settings, composite, matched, (accuracy, change), looks, comparable)
 
-    def _new_plan(self, observed: Observations) -> SuccessivePlan:
-        composite = self.composite(observed).whole
-        doubts = (
-            self.doubts(observed, composite, change=False)[0],
-            self.doubts(observed, composite, change=True)[0],
-        )
-        looks = observed.batches + self.occasions.earlier_result.looks
-        return SuccessivePlan(
-            self.settings, composite, self.matched(observed), doubts, looks, self.occasions.comparable
-        )
+        return self.once(observed, "plan", work)
 
     def _blank(self, observed: Observations) -> bool:
         """Whether there is nothing to go by, as when every answer has been retracted."""
         _, low, high = self.occasions.earlier_result.figures[:, 0]
         return bool(high - low >= 1) and not observed.labels()
 
-    def _sorted_out(
+    def _matched_with(
         self, observed: Observations, response: Response
     ) -> tuple[MatchedSample, CompositeEstimator]:
         def work() -> tuple[MatchedSample, CompositeEstimator]:
             earlier_result, earlier, settings = self.occasions.earlier_result, self._earlier, self.settings
-            if not _as_well_judged(
-                earlier_result, observed, settings
-            ):  # found only after this audit had begun
+            # That may be found only after this audit has begun.
+            if not _as_well_judged(earlier_result, observed, settings):
                 earlier = earlier_estimate(earlier_result.blank())
             found = MatchedSample(self.engine, self.occasions, observed, response, settings.has_second_look)
             return found, CompositeEstimator(earlier, found.gap(earlier), found.parts, settings.confidence)
 
-        return self.once(observed, ("carry", response.corrected), work)
+        return self.once(observed, ("matched", response.corrected), work)
 
 
 def _as_well_judged(earlier_result: EarlierResult, observed: Observations, settings: Settings) -> bool:
