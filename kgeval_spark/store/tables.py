@@ -183,14 +183,12 @@ class LocalTables:
     def _scan(
         self, table: str, delta: DeltaTable, filters: list[tuple[str, str, Any]], columns: list[str]
     ) -> pa.Table:
-        try:
+        with self._reading(table):
             return delta.to_pyarrow_table(columns=columns, filters=filters, engine="datafusion")
-        except (DeltaError, pa.ArrowException, OSError) as error:
-            raise self._damaged(table, error) from None
 
     def _attempts(self, table: str, delta: DeltaTable) -> set[str]:
         attempts = set()
-        try:
+        with self._reading(table):
             for file in self._whole_files(table, delta):
                 if file.attempt_id:
                     attempts.add(file.attempt_id)
@@ -199,8 +197,6 @@ class LocalTables:
                     for group in range(data.num_row_groups):
                         rows = data.read_row_group(group, ["attempt_id"], use_threads=False)
                         attempts.update(rows["attempt_id"].unique().dictionary_decode().to_pylist())
-        except (DeltaError, pa.ArrowException, OSError) as error:
-            raise self._damaged(table, error) from None
         return attempts
 
     def _whole_files(self, table: str, delta: DeltaTable) -> list[DataFile]:
@@ -230,17 +226,19 @@ class LocalTables:
     def _open(self, table: str) -> DeltaTable | None:
         if table not in self._opened and not any((self._root / table / "_delta_log").glob("[0-9]*.json")):
             return None
-        try:
+        with self._reading(table):
             if table in self._opened:
                 self._opened[table].update_incremental()
             else:
                 self._opened[table] = DeltaTable(self._root / table)
             return self._opened[table]
-        except (DeltaError, OSError) as error:
-            raise self._damaged(table, error) from None
 
-    def _damaged(self, table: str, error: Exception) -> KgevalError:
-        return unreadable(str(self._root / table), error)
+    @contextmanager
+    def _reading(self, table: str) -> Iterator[None]:
+        try:
+            yield
+        except (DeltaError, pa.ArrowException, OSError) as error:
+            raise unreadable(str(self._root / table), error) from None
 
 
 def _columns(delta: DeltaTable) -> set[str]:

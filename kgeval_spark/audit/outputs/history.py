@@ -1,6 +1,7 @@
 """Every release's current results as rows, from completed steps alone."""
 
 from collections import defaultdict
+from functools import cached_property
 from typing import Any
 
 from kgeval_spark.audit.state import MAIN_AUDIT, estimates_of, results_step
@@ -24,11 +25,6 @@ class History:
     def releases(self) -> list[Row]:
         store, rows = self._store, []
         results = {_key(row): row for row in estimates_of(store, self._results)}
-        changes = {
-            _key(row): row
-            for row in self._store.rows("change_estimates", self._results)
-            if row["predicate"] is None
-        }
         builds = store.builds()
         for release, build in builds.items():
             for audit in [audit for name, audit in self._audits if name == release] or [MAIN_AUDIT]:
@@ -47,7 +43,7 @@ class History:
                             name: progress.settings.get(name) for name in ("strategy", "margin", "confidence")
                         },
                         **result,
-                        **_change(changes.get((release, audit))),
+                        **self._changes.get((release, audit, None), {}),
                         "release": release,
                         "audit": audit,
                         "state": _state(result, is_open),
@@ -61,16 +57,13 @@ class History:
         return rows
 
     def breakdowns(self) -> list[Row]:
-        changes = {
-            (*_key(row), row["predicate"]): row for row in self._store.rows("change_estimates", self._results)
-        }
         builds = list(self._store.builds().values())
         counts = {(row["release"], row["predicate"]): row for row in self._store.rows("changes", builds)}
         return [
             {
                 **counts.get((row["release"], row["predicate"]), {}),
                 **row,
-                **_change(changes.get((*_key(row), row["predicate"]))),
+                **self._changes.get((*_key(row), row["predicate"]), {}),
                 "kind": "predicate",
                 "name": row["predicate"],
             }
@@ -123,6 +116,15 @@ class History:
     def workers(self) -> list[Row]:
         return self._store.rows("workers", self._results)
 
+    @cached_property
+    def _changes(self) -> dict[tuple[str, str, str | None], Row]:
+        """By release, audit and predicate, which is None for the whole."""
+        names = {"change": "change", "change_low": "low", "change_high": "high"}
+        return {
+            (*_key(row), row["predicate"]): {ours: row[theirs] for ours, theirs in names.items()}
+            for row in self._store.rows("change_estimates", self._results)
+        }
+
     def _carries(self, step: Step) -> bool:
         """An audit that turned to a fresh sample no longer starts from the estimate of its build."""
         return bool(self._audits[step.release, step.audit or ""].baseline)
@@ -130,10 +132,6 @@ class History:
 
 def _key(row: Row) -> tuple[str, str]:
     return row["release"], row["audit"]
-
-
-def _change(row: Row | None) -> Row:
-    return {"change": row["change"], "change_low": row["low"], "change_high": row["high"]} if row else {}
 
 
 def _state(result: Row, is_open: bool) -> str:
