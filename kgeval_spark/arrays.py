@@ -1,9 +1,7 @@
 """Array types, lookups in them, and their stored form."""
 
 import io
-from collections.abc import Sequence
-from dataclasses import fields
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +10,6 @@ Ints = NDArray[np.integer[Any]]
 Floats = NDArray[np.floating[Any]]
 Mask = NDArray[np.bool_]
 Arrays = dict[str, NDArray[Any]]
-_Columns = TypeVar("_Columns")
 
 
 def locate(sorted_values: Ints, wanted: Ints) -> tuple[Ints, Mask]:
@@ -26,12 +23,6 @@ def locate(sorted_values: Ints, wanted: Ints) -> tuple[Ints, Mask]:
 def runs(starts: Ints, sizes: Ints) -> Ints:
     """Return `sizes[i]` numbers from each `starts[i]` on, end to end."""
     return np.repeat(starts - np.cumsum(sizes) + sizes, sizes) + np.arange(sizes.sum())
-
-
-def joined(parts: Sequence[_Columns]) -> _Columns:
-    """Put dataclasses of arrays end to end."""
-    kind: Any = type(parts[0])
-    return kind(*(np.concatenate([getattr(part, one.name) for part in parts]) for one in fields(kind)))
 
 
 def to_bytes(arrays: Arrays) -> bytes:

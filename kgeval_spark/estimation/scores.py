@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kgeval_spark.arrays import Floats, Ints, joined, locate
+from kgeval_spark.arrays import Floats, Ints, locate
 from kgeval_spark.estimation.engine import Engine, Limit
 from kgeval_spark.estimation.memo import Memo
 from kgeval_spark.estimation.rows import NO_BLOCK, Rows
@@ -23,6 +23,7 @@ from kgeval_spark.inference.jobs import (
     Moved,
     Search,
     Trace,
+    joined,
 )
 
 Solved = dict[int, tuple[str, BeliefScores]]

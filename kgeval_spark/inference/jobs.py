@@ -1,13 +1,15 @@
 """What the driver asks of a block, and what comes back."""
 
 import hashlib
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 
 from kgeval_spark.arrays import Floats, Ints, Mask, locate
 
+_Columns = TypeVar("_Columns")
 PRIOR = 0.05
 STRAINED = 1e-12
 """A smaller distance to satisfaction is rounding."""
@@ -138,6 +140,12 @@ def values_at(wanted: Ints, nodes: Ints, values: Floats, otherwise: float) -> Fl
     result = np.full(len(wanted), otherwise)
     result[found] = values[places[found]]
     return result
+
+
+def joined(parts: Sequence[_Columns]) -> _Columns:
+    """Put dataclasses of arrays end to end."""
+    kind: Any = type(parts[0])
+    return kind(*(np.concatenate([getattr(part, one.name) for part in parts]) for one in fields(kind)))
 
 
 def _digest(*parts: np.ndarray) -> str:

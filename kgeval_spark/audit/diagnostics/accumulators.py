@@ -8,9 +8,9 @@ from typing import Self
 
 import numpy as np
 
-from kgeval_spark.arrays import Floats, Ints, Mask, joined
+from kgeval_spark.arrays import Floats, Ints, Mask
 from kgeval_spark.inference.groundings import NO_GROUNDINGS, Groundings
-from kgeval_spark.inference.jobs import STRAINED, BeliefScores
+from kgeval_spark.inference.jobs import STRAINED, BeliefScores, joined
 
 _SLACK = 1e-3
 """Kept scores leave out smaller moves, so a grounding this near to strain may be strained."""
