@@ -14,6 +14,7 @@ import typer
 
 import kgeval_spark as api
 from kgeval_spark import commands
+from kgeval_spark.building.options import SideTables
 from kgeval_spark.cli.commands import add_command
 from kgeval_spark.commands.options import STORE
 from kgeval_spark.errors import ConcurrentWriteError, KgevalError
@@ -31,7 +32,8 @@ def _build(
     **options: Any,
 ) -> object:
     if dry_run:
-        return api.dry_run(**{name: options[name] for name in options.keys() - {"release", "engine"}})
+        unused = {"release", "engine", *vars(SideTables())}
+        return api.dry_run(**{name: options[name] for name in options.keys() - unused})
     if not store:
         raise KgevalError("Give --store, the folder or URI that is to hold the build.")
     return api.build(store=store, **options)
