@@ -1,6 +1,5 @@
 """The `cancel` and `retract` commands. Both only add to the store."""
 
-import os
 from collections.abc import Sequence
 from pathlib import PurePath
 
@@ -78,7 +77,7 @@ def _retract_votes(
             )
         votes = [vote for vote in votes if vote.worker in names]
     if file is not None:
-        name, sources = PurePath(os.fspath(file)).name, [vote.source for vote in votes]
+        name, sources = PurePath(file).name, [vote.source for vote in votes]
         if not (votes := [vote for vote in votes if vote.source == name]):
             raise KgevalError(f"No such answer came in a file named {name!r}. There are: {_listed(sources)}.")
     votes = _of_batch(audit, votes, batch, one_only=file is not None)

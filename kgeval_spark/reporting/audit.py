@@ -54,10 +54,10 @@ def audit_page(data: ReportData) -> str:
         say=say,
         first_rows=_FIRST_ROWS,
         most_rows=_MOST_ROWS,
-        trend_chart=charts.trend([row for row in data.releases if row["alike"]]),
+        trend_chart=charts.trend(charts.latest(row for row in data.releases if row["alike"])),
         predicate_chart=charts.predicates(predicates[:_FIRST_ROWS], now.accuracy, say),
         convergence_chart=charts.convergence(data.rounds),
-        cost_chart=charts.cost(data.releases),
+        cost_chart=charts.cost(charts.latest(data.releases)),
     )
 
 

@@ -1,7 +1,7 @@
 """The charts of the report on a release. Each is None where it would be empty."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from markupsafe import Markup
 from matplotlib.axes import Axes
@@ -14,9 +14,11 @@ from kgeval_spark.results.auditing import PredicateStatus
 _RELEASES = 12
 
 
-def trend(releases: Sequence[Row]) -> Markup | None:
-    rows = [row for row in releases if row.get("accuracy") is not None][-_RELEASES:]
+def latest(releases: Iterable[Row]) -> list[Row]:
+    return [row for row in releases if row.get("accuracy") is not None][-_RELEASES:]
 
+
+def trend(rows: Sequence[Row]) -> Markup | None:
     def draw(axes: Axes) -> None:
         axes.errorbar(
             range(len(rows)), [row["accuracy"] for row in rows], _reaches(rows), fmt="o-", capsize=4
@@ -31,9 +33,7 @@ def trend(releases: Sequence[Row]) -> Markup | None:
     return inline_svg(draw, "Accuracy by release, with each one's interval") if len(rows) > 1 else None
 
 
-def cost(releases: Sequence[Row]) -> Markup | None:
-    rows = [row for row in releases if row.get("accuracy") is not None][-_RELEASES:]
-
+def cost(rows: Sequence[Row]) -> Markup | None:
     def draw(axes: Axes) -> None:
         axes.bar_label(axes.bar(range(len(rows)), [row["labels"] for row in rows], 0.5), padding=2)
         _by_release(axes, rows)

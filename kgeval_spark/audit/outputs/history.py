@@ -73,7 +73,7 @@ class History:
             for row in self._store.rows("group_estimates", self._results)
         ]
 
-    def closings(self) -> list[Step]:
+    def _closings(self) -> list[Step]:
         """Return the step that closed each round, or for an audit's last round, its current result."""
         rounds: dict[tuple[str, str | None, int], Step] = {}
         for step in self._store.steps:
@@ -87,7 +87,7 @@ class History:
         return list(rounds.values())
 
     def rounds(self) -> list[Row]:
-        steps = {step.attempt_id: step for step in self.closings()}
+        steps = {step.attempt_id: step for step in self._closings()}
         return [
             row | {"round": row["batches"], "closed_at": steps[row["attempt_id"]].completed_at}
             for row in estimates_of(self._store, list(steps.values()))
