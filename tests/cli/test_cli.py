@@ -78,6 +78,13 @@ def test_flags_win_over_the_settings_file_and_a_misspelt_key_is_refused(store, t
     assert "no setting 'margn'" in kgeval("status", "--store", store, "--config", config, code=2).stderr
 
 
+def test_a_dry_run_needs_no_signals_yet(tmp_path):
+    done = kgeval(
+        "build", ROOT / "conf/example/beliefs.csv", "--dry-run", "--signals", tmp_path / "later.csv"
+    )
+    assert done.returncode == 0, done.stderr
+
+
 def test_doctor_stops_at_a_missing_java():
     found = json.loads(kgeval("doctor", "--runtime", "spark", "--json", code=2).stdout)
     assert [(check["name"], check["ok"]) for check in found["checks"]] == [("spark", False)]
