@@ -167,7 +167,9 @@ def _plain(one: Status | PredicateStatus) -> Interval | None:
 
 def _independent(old: Interval, new: Interval, scale: float) -> Interval:
     """Newcombe's interval, plus all that is open. `scale` brings the old to the new one's confidence."""
-    (old_down, old_up), (new_down, new_up) = old.by_chance, new.by_chance
+    (old_down, old_up), (new_down, new_up) = (
+        (one.value - one.open_below - one.low, one.high - one.value - one.open_above) for one in (old, new)
+    )
     change, below, above = (
         new.value - old.value,
         new.open_below + old.open_above,

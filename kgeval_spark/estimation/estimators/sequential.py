@@ -32,7 +32,7 @@ def accuracy_bounds(fixed: Interval, looks: int, confidence: float) -> Interval:
 def change_bounds(fixed: Interval, labels: int, looks: int, confidence: float) -> Interval:
     """A change rests on the earlier release's sample too, so it counts as having some labels at the start."""
     more = boundary(labels + _EARLIER_LABELS, looks, confidence) / z_of(confidence) - 1
-    below, above = fixed.by_chance
+    below, above = fixed.value - fixed.open_below - fixed.low, fixed.high - fixed.value - fixed.open_above
     return replace(fixed, low=fixed.low - more * max(below, 0), high=fixed.high + more * max(above, 0))
 
 
