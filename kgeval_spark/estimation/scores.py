@@ -23,6 +23,7 @@ from kgeval_spark.inference.jobs import (
     Moved,
     Search,
     Trace,
+    joined,
 )
 
 Solved = dict[int, tuple[str, BeliefScores]]
@@ -61,14 +62,9 @@ class Inference:
             solved |= {block: (digests[block], scores) for block, scores in found.items()}
         solved |= {piece: (scores.digest(), scores) for piece, scores in self._settle(split)[0].items()}
         self.solved = solved
-        parts = [NO_SCORES, *(scores for _, scores in self.solved.values())]
-        nodes = np.concatenate([part.nodes for part in parts])
-        _moved(0).check(len(nodes))
-        order = np.argsort(nodes)
-        scores, fixed_at = (
-            np.concatenate([getattr(p, name) for p in parts]) for name in ("scores", "fixed_at")
-        )
-        return BeliefScores(nodes[order], scores[order], fixed_at[order])
+        every = joined([NO_SCORES, *(scores for _, scores in solved.values())])
+        _moved(0).check(len(every.nodes))
+        return every.take(np.argsort(every.nodes))
 
     def inferred(self, evidence: Evidence) -> Inferred:
         found = self.scores(evidence)
