@@ -6,11 +6,11 @@ from pathlib import Path
 from random import Random
 
 from common import DATA, ROOT
+from graphs import paged, swapped
 
 import kgeval_spark as kg
 from kgeval_spark.synthetic.files import write_inputs
-from kgeval_spark.synthetic.pages import paged
-from kgeval_spark.synthetic.sports import LabelledGraph, generate, swapped
+from kgeval_spark.synthetic.sports import LabelledGraph, generate
 
 FOLDER = ROOT / "build" / "stores"
 

@@ -11,6 +11,8 @@ from functools import wraps
 from inspect import Parameter, signature
 from typing import Any, TypeVar
 
+from kgeval_spark.errors import KgevalError
+
 _Result = TypeVar("_Result")
 
 
@@ -52,7 +54,11 @@ def with_keywords(function: Callable[..., _Result]) -> Callable[..., _Result]:
 
     @wraps(function)
     def called(*arguments: Any, **keywords: Any) -> _Result:
-        return _filled(function, flat.bind(*arguments, **keywords).arguments)
+        try:
+            given = flat.bind(*arguments, **keywords).arguments
+        except TypeError as error:
+            raise TypeError(f"{function.__name__}() {error}") from None
+        return _filled(function, given)
 
     called.__signature__ = flat  # type: ignore[attr-defined]
     return called
@@ -64,6 +70,8 @@ def _filled(declared: Callable[..., _Result], given: dict[str, Any]) -> _Result:
         if _is_spec(option):
             values[name] = _filled(option.annotation, given)
         elif option.kind is Parameter.VAR_KEYWORD:
+            if stray := given.get(name, {}).keys() & values.keys():
+                raise KgevalError(f"There is no option {min(stray)}.")
             values |= given.get(name, {})
         elif name in given:
             flag = flag_of(option)

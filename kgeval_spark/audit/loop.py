@@ -37,7 +37,7 @@ STRATEGIES: dict[str, type[Strategy]] = {
     "random+inference": RandomWithInference,
     "max-degree+inference": MaxDegreeWithInference,
 }
-_CRUMBS = 0.1
+_LEAST_REMAINDER = 0.1
 _UNITS = {"entity": "seconds", "flat": "labels", "given": "the cost file's units"}
 
 
@@ -68,8 +68,10 @@ class Loop:
         settings, strategy, left = self._settings, self.strategy, budget_left(observed, self._settings)
         estimate = strategy.estimate(observed)
         # What a second look leaves of its reserve would pay for a trickle of tiny batches.
-        crumbs = settings.has_second_look and left < _CRUMBS * (settings.budget or 0) / (settings.price or 1)
-        reason = strategy.stop(observed, estimate, 0 if crumbs else left / least_votes(settings))
+        too_little = settings.has_second_look and left < _LEAST_REMAINDER * (settings.budget or 0) / (
+            settings.price or 1
+        )
+        reason = strategy.stop(observed, estimate, 0 if too_little else left / least_votes(settings))
         if reason == "budget" and not (observed.batches or observed.extra):
             unit = "the units of --price" if settings.price else _UNITS[settings.cost]
             raise KgevalError(f"--budget {settings.budget:g} pays for no label. It is in {unit}.")

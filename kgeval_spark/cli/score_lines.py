@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator
 
-from kgeval_spark.results.scoring import OutputScore, Scores
+from kgeval_spark.results.scoring import MEASURE_KINDS, OutputScore, Scores
 from kgeval_spark.results.wording import winner_of
 
-_KINDS = {"Classic": "", "Adapted": "adapted_", "Strict": "strict_"}
 _MEASURES = {"Precision": "precision", "Recall": "recall", "F1": "f1"}
 
 
@@ -39,7 +38,7 @@ def score_lines(scores: Scores) -> Iterator[str]:
 
 def _measures(one: OutputScore) -> Iterator[str]:
     yield " " * 11 + "".join(f"{title:23}" for title in _MEASURES).rstrip()
-    for kind, prefix in _KINDS.items():
+    for kind, prefix in MEASURE_KINDS.items():
         names = [prefix + measure for measure in _MEASURES.values()]
         cells = ("{:.3f} ({:.3f}-{:.3f})".format(getattr(one, name), *one.intervals[name]) for name in names)
         yield f"  {kind:9}" + "    ".join(cells)

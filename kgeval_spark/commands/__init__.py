@@ -8,7 +8,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from . import (  # noqa: F401  # noqa: F401
+    from . import (  # noqa: F401
         build,
         check,
         cluster,

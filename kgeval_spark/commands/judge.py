@@ -117,7 +117,7 @@ def _store_signal(release: Release, model: str, verdicts: dict[int, Verdict]) ->
     """It replaces that of the release's last judge. The same verdicts again change nothing."""
     nodes, own = zip(*sorted(verdicts.items()), strict=True)
     names, features = features_of(own)
-    detail = JudgeDetail(model, len(nodes), names, digest_of([nodes, own]))
+    detail = JudgeDetail(model, len(nodes), names, digest_of([nodes, own, features.tolist()]))
     if not (release.judging and release.judging.detail == detail):
         attempt = release.store.begin(release.name)
         columns = {"node": nodes, "log_odds": [one.log_odds for one in own], "features": features.tolist()}

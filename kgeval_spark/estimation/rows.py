@@ -13,8 +13,8 @@ FEATURE_UNIT = 256
 SIGNAL_PREFIX = "signal:"
 MISSING_PREFIX = "missing:"
 SUBJECT_SIGNAL = "subject_signal"
-JUDGE_SIGNALS = ("model judge", "model judge, stated")
-"""No column's name has a space, so a user's signal cannot take these."""
+JUDGE_FEATURES = ("signal:model judge", "missing:model judge", "model judge's support")
+"""No column's name has a space, so a user's signal cannot take these. The last must prove itself."""
 LOG_COST = "log_cost"
 SLICE = 3
 """A subject's beliefs are dealt into slices of at most this many, which are asked together."""

@@ -9,7 +9,7 @@ from kgeval_spark.arrays import Floats, Ints
 from kgeval_spark.estimation.design.weighting import (
     LEVEL_CHANCES,
     LEVEL_SHIFT,
-    MAX_THRIFT,
+    MAX_COST_FACTOR,
     TOP_LEVEL,
     Weighting,
 )
@@ -42,7 +42,7 @@ def weighed(rows: DataFrame, weighting: Weighting) -> DataFrame:
     weight = F.get(_array(weighting.by_level), "level")
     weight = weight * F.get(_array(weighting.by_predicate), "predicate_id") * F.col("boost")
     if weighting.typical_cost:
-        weight *= F.least(F.sqrt(F.sqrt(weighting.typical_cost / F.col("cost"))), F.lit(MAX_THRIFT))
+        weight *= F.least(F.sqrt(F.sqrt(weighting.typical_cost / F.col("cost"))), F.lit(MAX_COST_FACTOR))
     return rows.withColumns({"chance": F.get(_array(LEVEL_CHANCES), "level"), "weight": F.ceil(weight)})
 
 

@@ -10,12 +10,11 @@ from matplotlib.axes import Axes
 from kgeval_spark.files.columns import TRIPLE
 from kgeval_spark.reporting.figures import COLOURS, MUTED, inline_svg, label
 from kgeval_spark.reporting.page import render
-from kgeval_spark.results.scoring import STATUSES, Scores
+from kgeval_spark.results.scoring import MEASURE_KINDS, STATUSES, Scores
 from kgeval_spark.results.wording import winner_of
 
 ROWS_SHOWN = 200
 _LABELS_SHOWN = 3
-_KINDS = {"Classic": "", "Adapted": "adapted_", "Strict": "strict_"}
 _DASHES = ("solid", "dashed", "dotted")
 
 
@@ -33,7 +32,7 @@ def score_page(scores: Scores, warnings: Sequence[str]) -> str:
         scores=scores,
         winner=winner_of(scores) if scores.comparisons else None,
         warnings=list(dict.fromkeys(warnings)),
-        kinds=_KINDS,
+        kinds=MEASURE_KINDS,
         statuses=[status for status in STATUSES if scores.kind == "classes" or status != "split"],
         shown={key: [_shown(row) for row in some[:ROWS_SHOWN]] for key, some in rows.items()},
         f1_figure=inline_svg(partial(_draw_f1, scores), "Each output's F1, with intervals", (4.8, height)),
@@ -57,7 +56,7 @@ def _labels(labels: list[str], shared: set[str]) -> str:
 
 
 def _draw_f1(scores: Scores, axes: Axes) -> None:
-    for (name, prefix), shift, mark in zip(_KINDS.items(), (-0.22, 0, 0.22), "sod", strict=True):
+    for (name, prefix), shift, mark in zip(MEASURE_KINDS.items(), (-0.22, 0, 0.22), "sod", strict=True):
         places = [place + shift for place in range(len(scores.outputs))]
         values = [getattr(one, f"{prefix}f1") for one in scores.outputs]
         (dots,) = axes.plot(values, places, mark, label=name, markersize=5, clip_on=False)

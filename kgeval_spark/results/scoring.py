@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+MEASURE_KINDS = {"Classic": "", "Adapted": "adapted_", "Strict": "strict_"}
 MEASURES = (
     *("precision", "recall", "f1"),
     *("adapted_precision", "adapted_recall", "adapted_f1"),

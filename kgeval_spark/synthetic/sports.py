@@ -46,7 +46,7 @@ def generate(
 ) -> LabelledGraph:
     """`clumping` is the spread of the subjects' proneness to errors, on a log scale."""
     random = Random(seed)
-    facts = _world(random, athletes)
+    facts = true_facts(random, athletes)
     values: dict[str, list[str]] = {}
     for _, predicate, object in facts:
         values.setdefault(predicate, []).append(object)
@@ -61,7 +61,7 @@ def generate(
         for subject, predicate, object in random.choices(facts, odds, k=len(facts)):
             if false >= (1 - accuracy) * len(truth):
                 return LabelledGraph(
-                    truth, {t: _confidence(random, true) for t, true in truth.items()}, RULES
+                    truth, {t: confidence_of(random, true) for t, true in truth.items()}, RULES
                 )
             wrong = random.choice(values[predicate])
             for triple in [(subject, predicate, wrong), *_consequences(subject, predicate, wrong, implied)]:
@@ -73,25 +73,6 @@ def generate(
     raise ValueError(f"This world has too few wrong values for an accuracy of {accuracy}.")
 
 
-def swapped(athletes: int = 1200, accuracy: float = 0.87, seed: int = 0) -> LabelledGraph:
-    """A graph whose errors only rules can reveal: beliefs trade objects, which changes no count or degree."""
-    random = Random(seed)
-    facts = _world(random, athletes)
-    # No rule could reveal a wrong type for an athlete.
-    facts = [fact for fact in facts if fact[1] != "isA"]
-    truth, waiting = dict.fromkeys(facts, True), dict[str, Triple]()
-    false = 0
-    for fact in random.sample(facts, len(facts)):
-        other = waiting.pop(fact[1], None)
-        if other is None or other[2] == fact[2]:
-            waiting[fact[1]] = fact
-        elif false < (1 - accuracy) * len(facts):
-            del truth[fact], truth[other]
-            truth |= dict.fromkeys([(*fact[:2], other[2]), (*other[:2], fact[2])], False)
-            false += 2
-    return LabelledGraph(truth, {triple: _confidence(random, true) for triple, true in truth.items()}, RULES)
-
-
 def regressed(graph: LabelledGraph, share: float = 0.35, seed: int = 0) -> LabelledGraph:
     """The next release, in which a faulty extractor has given a share of the athletes another birthplace."""
     random = Random(seed)
@@ -100,7 +81,7 @@ def regressed(graph: LabelledGraph, share: float = 0.35, seed: int = 0) -> Label
     for athlete, predicate, city in random.sample(births, int(share * len(births))):
         del truth[athlete, predicate, city]
         truth[athlete, predicate, random.choice([other for other in cities if other != city])] = False
-    confidence = {t: graph.confidence.get(t) or _confidence(random, true) for t, true in truth.items()}
+    confidence = {t: graph.confidence.get(t) or confidence_of(random, true) for t, true in truth.items()}
     return LabelledGraph(truth, confidence, graph.rules)
 
 
@@ -113,11 +94,11 @@ def _consequences(
     return [(subject, "citizenOf", facts[wrong, "cityInCountry"])] if predicate == "bornIn" else []
 
 
-def _confidence(random: Random, true: bool) -> float:
+def confidence_of(random: Random, true: bool) -> float:
     return round(1 / (1 + math.exp(-random.gauss(1.6 if true else 0.4, 1))), 3)
 
 
-def _world(random: Random, athletes: int) -> list[Triple]:
+def true_facts(random: Random, athletes: int) -> list[Triple]:
     used: set[str] = set()
 
     def name() -> str:

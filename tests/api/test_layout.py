@@ -20,10 +20,12 @@ def test_a_function_shows_the_fields_of_its_specs_as_keywords():
 
 
 def test_a_misspelled_keyword_is_refused(tmp_path):
-    with pytest.raises(TypeError, match="rule"):
+    with pytest.raises(TypeError, match=r"build\(\) .* 'rule'"):
         kg.build("kg.csv", tmp_path, rule="rules.psl")
     with pytest.raises(kg.KgevalError, match="There is no option margn"):
         kg.run("kg.csv", tmp_path, "gold.csv", margn=0.1)
+    with pytest.raises(kg.KgevalError, match="There is no option target"):
+        kg.next_batch(tmp_path, target=1)
 
 
 def test_no_class_name_stands_for_two_things():

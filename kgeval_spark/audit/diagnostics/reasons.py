@@ -11,7 +11,7 @@ from kgeval_spark.audit.diagnostics.lookup import BeliefLookup
 from kgeval_spark.estimation.predictions import Predictions, logistic
 from kgeval_spark.estimation.rows import (
     FEATURE_UNIT,
-    JUDGE_SIGNALS,
+    JUDGE_FEATURES,
     LOG_COST,
     MISSING_PREFIX,
     SIGNAL_PREFIX,
@@ -27,7 +27,7 @@ _MOST_CAUSES = 3
 _LEAST_TERM = 0.05
 _LEAST_SHARE = 0.25
 """A further cause is given if its term is at least this share of the first's."""
-_JUDGE = SIGNAL_PREFIX + JUDGE_SIGNALS[0]
+_JUDGE, _UNJUDGED = JUDGE_FEATURES[:2]
 _LONGEST_TERM = 120
 _COUNTS = {
     "fan_out": "Beliefs of {predicate} with its subject",
@@ -65,7 +65,7 @@ def causes_of(chances: Predictions, summary: Summary, rows: Rows) -> list[list[s
 
 
 def _cause(feature: str) -> str:
-    if feature.partition(":")[2] in JUDGE_SIGNALS:
+    if feature in JUDGE_FEATURES:
         return _JUDGE
     if feature.startswith(MISSING_PREFIX):
         return SIGNAL_PREFIX + feature.removeprefix(MISSING_PREFIX)
@@ -163,13 +163,10 @@ class Reasons:
             text = f"{_TIES[cause][1]} weigh {math.expm1(value):,.1f}, where {math.expm1(mean):,.1f} {usual}."
         elif cause == LOG_COST:
             text = f"It costs about {math.exp(value):.2g} to check, where {math.exp(mean):.2g} {usual}."
+        elif cause == _JUDGE and features[_UNJUDGED][0]:
+            text = "The model judge has not read it."
         elif cause == _JUDGE:
-            unread = features[MISSING_PREFIX + JUDGE_SIGNALS[0]][0]
-            text = (
-                "The model judge has not read it."
-                if unread
-                else f"The model judge's belief in it is {ranks} {usual}."
-            )
+            text = f"The model judge doubts it {'more' if value < mean else 'less'} than {usual}."
         elif cause == SUBJECT_SIGNAL:
             text = f"Its subject's signals are {ranks} {usual}."
         elif not cause.startswith(SIGNAL_PREFIX):

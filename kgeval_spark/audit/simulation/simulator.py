@@ -50,7 +50,7 @@ class Repeat:
 
 
 class Earlier(NamedTuple):
-    """The release that a drop is measured from. Each repeat audits it first, and replaces the legacy."""
+    """The release that a drop is measured from. Each repeat audits it first, and replaces its result."""
 
     engine: Engine
     occasions: Occasions
@@ -78,7 +78,7 @@ def result_of(strategy: Sampled, observed: Observations) -> EarlierResult:
 
 
 def observed_after(earlier: Observations, inside: Ints) -> Observations:
-    """Return the ledger that a later release starts with, which has the answers on the beliefs `inside`."""
+    """Return the observations that a later release starts with: the answers on the beliefs `inside`."""
     answers = {node: earlier.answers[node] for node in np.intersect1d(list(earlier.answers), inside).tolist()}
     cohorts = {node: 0 for node in earlier.cohorts if earlier.tallies[node].expert is None}
     return Observations(answers=answers, tallies=dict(earlier.tallies), cohorts=cohorts)

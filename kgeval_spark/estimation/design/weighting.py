@@ -13,7 +13,7 @@ TOP_LEVEL = 256
 """A logit is rounded down to a level, from -TOP_LEVEL to TOP_LEVEL, which indexes the tables."""
 CHANCE_UNIT = 2**20
 WEIGHT_UNIT = 4096
-MAX_THRIFT = 1000.0
+MAX_COST_FACTOR = 1000.0
 """Bounds the weight of a very cheap belief, so that sums of weights fit a long."""
 
 LEVEL_LOGITS = (np.arange(-TOP_LEVEL, TOP_LEVEL + 1) + 0.5) * 2**LEVEL_SHIFT / LOGIT_UNIT
@@ -62,7 +62,7 @@ class Weighting:
         weight = self.by_level[level] * self.by_predicate[rows.predicate_id] * boost
         if self.typical_cost:
             # One root would be best if dear beliefs were as often true as cheap ones. They may not be.
-            weight = weight * np.minimum(np.sqrt(np.sqrt(self.typical_cost / rows.cost)), MAX_THRIFT)
+            weight = weight * np.minimum(np.sqrt(np.sqrt(self.typical_cost / rows.cost)), MAX_COST_FACTOR)
         return LEVEL_CHANCES[level], np.ceil(weight).astype(np.int64)
 
     def heaviest(self, least_cost: float) -> float:

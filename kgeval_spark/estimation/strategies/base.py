@@ -63,7 +63,7 @@ class Strategy(ABC):
     def labels_needed(self, observed: Observations, estimate: Estimate) -> int | None: ...
 
     def rows(self, nodes: Ints) -> Rows:
-        """Return those of the beliefs whose answers belong in its ledger."""
+        """Return those of the beliefs whose answers belong among its observations."""
         return self.engine.rows(nodes)
 
     def shares(self, observed: Observations) -> Shares:
@@ -79,7 +79,7 @@ class Strategy(ABC):
         return self.once(observed, "response", lambda: self._judged(observed))
 
     def once(self, observed: Observations, key: object, work: Callable[[], _Result]) -> _Result:
-        """Do some work only once while the ledger stays the same."""
+        """Do some work only once while the observations stay the same."""
         if self._observed != observed:
             self._observed, self._worked_out = observed.copy(), {}
         if key not in (done := self._worked_out):
@@ -91,7 +91,7 @@ class Strategy(ABC):
         return []
 
     def view(self, observed: Observations) -> Observations:
-        """Return the ledger as a sample of the beliefs in scope alone."""
+        """Return the observations as a sample of the beliefs in scope alone."""
         return observed
 
     def estimator(self, observed: Observations) -> str:

@@ -25,7 +25,7 @@ from kgeval_spark.estimation.settings import MAX_BATCH
 from kgeval_spark.estimation.strategies.base import Breakdown, Strategy, outright
 from kgeval_spark.inference.jobs import Evidence
 
-_CRUMBS = 0.05
+_LEAST_REMAINDER = 0.05
 """Less of a budget than this, if it cannot pay for every belief, is not worth another batch."""
 
 
@@ -155,8 +155,8 @@ class Sampled(Strategy):
             return "unsure"
         least = dearest(self.engine.summary, self.settings.cost)
         if self.settings.cost == "given" and budget < least:
-            crumbs = min(least, _CRUMBS * (self.settings.budget or 0))
-            least = max(float(self._cheapest(observed).cost[0]), crumbs)
+            too_little = min(least, _LEAST_REMAINDER * (self.settings.budget or 0))
+            least = max(float(self._cheapest(observed).cost[0]), too_little)
         return "budget" if budget + 1e-9 < least else None
 
     def labels_needed(self, observed: Observations, estimate: Estimate) -> int | None:
