@@ -34,7 +34,7 @@ _PREDICATES = (
     *("pred", "rel", "p", "r", ":type", "type"),
 )
 _TERMS, _NAMES = ("term", "id", "iri", "uri", "entity", "node"), ("name", "label", "title")
-_HEADER_WORDS = {*chain(*_ENDS), *_PREDICATES, *_TERMS, *_NAMES}
+HEADER_WORDS = {*chain(*_ENDS), *_PREDICATES, *_TERMS, *_NAMES}
 
 
 def column_name(cell: str) -> str:
@@ -127,7 +127,7 @@ def check_columns(
 
 def looks_like_a_header(cells: Sequence[str]) -> bool:
     """One such word may be data, as `type` and `subject` are predicates too."""
-    return len({column_name(cell).lstrip("?") for cell in cells} & _HEADER_WORDS) >= 2
+    return len({column_name(cell).lstrip("?") for cell in cells} & HEADER_WORDS) >= 2
 
 
 def _triple_in(source: str, names: Sequence[str]) -> list[str | None]:

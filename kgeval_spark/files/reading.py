@@ -1,17 +1,23 @@
 """How the user wants a graph read."""
 
+import codecs
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, ClassVar
 
 from kgeval_spark.errors import KgevalError
 from kgeval_spark.files.columns import TRIPLE, USUAL, Columns, column_name
+from kgeval_spark.files.formats.quoting import BACKSLASH, DOUBLED, RAW
 from kgeval_spark.files.formats.registry import FORMATS
+from kgeval_spark.files.text import NOT_UTF8
 from kgeval_spark.flags import Flag
 from kgeval_spark.identity import encode_term
 from kgeval_spark.progress import log
 
 SET_ASIDE_ADVICE = "To go on without bad rows, give --set-aside-bad-rows."
+ENCODING_ADVICE = "Or, if it is a table, name its encoding, as in --encoding cp1252."
+MOSTLY_BAD = "Most rows are bad, so the file is not laid out as it seems, and none can be set aside."
+_FEW_ROWS = 10
 _FORMAT_WORDS = {"csv": "table", "tsv": "table", "nt": "ntriples", "nq": "nquads", "ttl": "turtle"}
 
 Several = str | Sequence[str]
@@ -24,6 +30,26 @@ def format_named(given: str | None) -> str | None:
     if given and word not in FORMATS:
         raise KgevalError(f"There is no format {given!r}. Choose from: {', '.join(FORMATS)}.")
     return word or None
+
+
+def encoding_named(given: str | None) -> str | None:
+    try:
+        "a".encode(given or "utf-8")  # some codecs are not for text
+    except (LookupError, ValueError):
+        raise KgevalError(f"There is no encoding {given!r}. Give one such as cp1252 or shift_jis.") from None
+    return codecs.lookup(given).name if given else None
+
+
+def quoting_named(given: str | None) -> str | None:
+    if given not in (None, DOUBLED, BACKSLASH, RAW):
+        raise KgevalError(f"--quoting takes {DOUBLED}, {BACKSLASH} or {RAW}, and was given {given!r}.")
+    return given
+
+
+Encoding = Annotated[
+    str | None,
+    Flag("A table's encoding, such as cp1252, if it is not UTF-8 or UTF-16.", "NAME", convert=encoding_named),
+]
 
 
 def terms(given: Several) -> tuple[str, ...]:
@@ -49,6 +75,15 @@ class Reading:
             convert=Columns.of,
         ),
     ] = USUAL
+    encoding: Encoding = None
+    quoting: Annotated[
+        str | None,
+        Flag(
+            f"How a table writes a quote: {DOUBLED}, {BACKSLASH} or {RAW}. Default: as its rows show.",
+            "WAY",
+            convert=quoting_named,
+        ),
+    ] = None
     include_predicate: Annotated[
         tuple[str, ...],
         Flag("Keep only this predicate. The name may end in *.", "NAME", repeatable=True, convert=terms),
@@ -87,6 +122,17 @@ class Reading:
 
 
 PLAIN = Reading()
+
+
+def mostly_bad(bad: Mapping[str, int], good: Mapping[str, int]) -> bool:
+    """Take the counts of rows by file. One file of a folder may have another layout than it seems to."""
+    in_one = any(count > max(good.get(file, 0), _FEW_ROWS) for file, count in bad.items())
+    return in_one or sum(bad.values()) > sum(good.values())
+
+
+def advice_for(cause: str, most: bool) -> str:
+    """Say how to go on from a graph's first bad row, when `most` rows are bad or few."""
+    return ENCODING_ADVICE if cause == NOT_UTF8 else MOSTLY_BAD if most else SET_ASIDE_ADVICE
 
 
 def check_extra(flag: str, names: Sequence[str], columns: Sequence[str]) -> None:

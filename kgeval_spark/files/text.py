@@ -4,7 +4,7 @@ import bz2
 import gzip
 import io
 import zlib
-from codecs import BOM_UTF8
+from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE, BOM_UTF32_BE, BOM_UTF32_LE
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -22,6 +22,11 @@ NOT_UTF8 = "the text is not UTF-8. Save the file as UTF-8."
 TOO_LONG = f"the row is longer than {MAX_ROW_CHARS:,} characters."
 _OPENERS: dict[str, Callable[..., IO[bytes]]] = {".gz": gzip.open, ".bz2": bz2.open}  # type: ignore[dict-item]
 COMPRESSED = tuple(_OPENERS)
+_MARKS = {
+    "utf-32": (BOM_UTF32_LE, BOM_UTF32_BE),
+    "utf-16": (BOM_UTF16_LE, BOM_UTF16_BE),
+    "utf-8": (BOM_UTF8,),
+}
 EMPTY_BYTES = 1024
 """A compressed file with nothing in it, as Spark writes for an empty partition, is no longer."""
 
@@ -61,7 +66,7 @@ def opened(location: Location) -> Iterator[IO[bytes]]:
     try:
         with _OPENERS.get(path.suffix.lower(), open)(path, "rb") as file:
             yield file
-    except (OSError, EOFError, zlib.error) as error:
+    except (OSError, EOFError, zlib.error, UnicodeError) as error:
         raise InputError(str(location), f"the file cannot be read ({error}).") from None
 
 
@@ -72,11 +77,24 @@ def check_size(location: Location, most: int, cause: str) -> None:
             raise InputError(str(location), cause)
 
 
-def lines_of(file: IO[bytes], most: int = MAX_LINE_BYTES) -> Iterator[bytes]:
-    """A line of more than `most` bytes comes in pieces, the first of which shows that."""
-    # Latin-1 splits lines without judging bytes, so a bad byte is reported on its own line.
-    text = io.TextIOWrapper(file, encoding="latin-1")
-    return (line.encode("latin-1") for line in iter(partial(text.readline, most + 1), ""))
+def marked_encoding(file: IO[bytes]) -> str | None:
+    """Return the encoding that a file's byte-order mark declares."""
+    start = file.read(4)
+    file.seek(0)
+    return next((name for name, marks in _MARKS.items() if start.startswith(marks)), None)
+
+
+def as_text_file(file: IO[bytes], encoding: str | None, newline: str | None = None) -> IO[str]:
+    """A bad byte is kept, so that it is reported on its own line."""
+    return io.TextIOWrapper(file, marked_encoding(file) or encoding or "utf-8", "surrogateescape", newline)
+
+
+def lines_of(
+    file: IO[bytes], most: int = MAX_LINE_BYTES, encoding: str | None = None, newline: str | None = None
+) -> Iterator[bytes]:
+    """Lines come in UTF-8. One of more than `most` bytes may come in pieces, and the first shows that."""
+    text = as_text_file(file, encoding, newline)
+    return (line.encode(errors="surrogateescape") for line in iter(partial(text.readline, most + 1), ""))
 
 
 def decoded(source: str, lines: Iterable[bytes], most: int = MAX_LINE_BYTES) -> Iterator[str]:
@@ -91,22 +109,22 @@ def decoded(source: str, lines: Iterable[bytes], most: int = MAX_LINE_BYTES) -> 
 def fault_in(text: str) -> str | None:
     if not text.isascii() and storable(text) != text:
         return NOT_UTF8
-    return TOO_LONG if len(text) > MAX_ROW_CHARS and len(text.rstrip("\n")) > MAX_ROW_CHARS else None
+    return TOO_LONG if len(text) > MAX_ROW_CHARS and len(text.rstrip("\r\n")) > MAX_ROW_CHARS else None
 
 
 def storable(text: str) -> str:
     return text.encode(errors="backslashreplace").decode()
 
 
-def text_of(location: Location, most: int = MAX_LINE_BYTES) -> Iterator[str]:
+def text_of(location: Location, most: int = MAX_LINE_BYTES, encoding: str | None = None) -> Iterator[str]:
     """Open the file only when its first line is asked for."""
     with opened(location) as file:
-        yield from decoded(str(location), lines_of(file, most), most)
+        yield from decoded(str(location), lines_of(file, most, encoding), most)
 
 
-def text_lines(location: Location, most: int = MAX_LINE_BYTES) -> Iterator[str]:
-    """Refuse a file that is not UTF-8."""
-    for number, line in enumerate(text_of(location, most), 1):
+def text_lines(location: Location, most: int = MAX_LINE_BYTES, encoding: str | None = None) -> Iterator[str]:
+    """Refuse a bad byte."""
+    for number, line in enumerate(text_of(location, most, encoding), 1):
         if fault_in(line) == NOT_UTF8:
             raise InputError(str(location), NOT_UTF8, number)
         yield line

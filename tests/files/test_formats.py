@@ -235,7 +235,7 @@ def test_columns_can_be_named(tmp_path, text, columns):
         ("a.jsonl", '{"s": "a", "p": "p", "o": "b", "o": "c"}', "line 1: an object has one key twice"),
         ("a.jsonl", '{"s": "a", "p": "p", "o": "\\ud800"}', "line 1: .* surrogate"),
         ("a.json", '[\n{"s": "a", "p": "p", "o": "b"}\n]', "line 1: the line is not JSON"),
-        ("a.csv", "subject,predicate,object\na,p,b\n".encode("utf-16"), "line 1: the text is not UTF-8"),
+        ("a.csv", "subject,predicate,object\na,p,b\n".encode("utf-16")[:-1], "cannot be read .*utf-16"),
         ("a.txt", NT, "4 fields.*--format"),
         ("a.tsv", "New York\tUnited States\n", "no header names the columns"),
         ("a.zip", "PK", "zip files are not read"),

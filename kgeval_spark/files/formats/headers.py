@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from kgeval_spark.errors import InputError
 from kgeval_spark.files.columns import Wanted, check_columns, has_columns
@@ -11,6 +12,8 @@ from kgeval_spark.identity import BELIEF_ID
 
 SEPARATORS = "\t,;|"
 HEADER_WITHIN = 30
+TOP_LINES = 1000
+"""A file's layout is judged by so many lines."""
 ABOVE_THE_HEADER = "a full row stands above the header. Move or remove it."
 _QUOTED_CELL = re.compile(r'(?<![^\t\n]) *+"(?:[^"\t]|"")*+"(?![^\t\r\n])')
 
@@ -22,6 +25,20 @@ def possible_headers(lines: Sequence[str], separators: Iterable[str] = SEPARATOR
             names = header_names(cells_of(line, separator))
             # Graph dumps put raw quotes in tab-separated files; a quoted header says otherwise.
             yield Layout(names, separator, separator != "\t" or '"' in line, number, names)
+
+
+def headers_in(lines: Sequence[str]) -> Iterator[Layout]:
+    """Look below the leading comments, and then among the last of them, as a header may start with #."""
+    comments = next((i for i, line in enumerate(lines) if line.strip() and not is_comment(line)), len(lines))
+    first = max(comments - HEADER_WITHIN, 0)
+    for start, end in ((comments, None), (first, comments)):
+        for layout in possible_headers(lines[start:end]):
+            yield replace(layout, header_line=start + layout.header_line)
+
+
+def is_comment(line: str) -> bool:
+    """The Gene Ontology's start with an exclamation mark, and a spreadsheet may have put one in quotes."""
+    return line.startswith(("#", '"#', "!"))
 
 
 def cells_of(line: str, separator: str) -> list[str]:

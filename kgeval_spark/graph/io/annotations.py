@@ -8,10 +8,13 @@ from pyspark.sql import functions as F
 
 from kgeval_spark.errors import InputError, KgevalError
 from kgeval_spark.files.columns import TRIPLE
-from kgeval_spark.files.table import FALSE_WORDS, MISSING_WORDS, TRUE_WORDS, report_strays
+from kgeval_spark.files.negation import unmarked
+from kgeval_spark.files.table import FALSE_WORDS, TRUE_WORDS, report_strays
 from kgeval_spark.graph.beliefs import Beliefs, encoded, named_node, names_no_belief, own_node
 from kgeval_spark.graph.frames import materialise
-from kgeval_spark.graph.io.tables import Table
+from kgeval_spark.graph.io.negation import with_negation
+from kgeval_spark.graph.io.numbers import bad_cell, number_columns, number_in, signal_fault, signal_value
+from kgeval_spark.graph.io.tables import Table, refuse_rows
 from kgeval_spark.progress import log
 
 MAX_SIGNALS = 32
@@ -25,30 +28,19 @@ class Signals:
 
 
 def read_signals(table: Table, beliefs: Beliefs) -> Signals:
-    names = [name for name in table.columns if name and name not in (*TRIPLE, "belief_id")]
-    if not 1 <= len(names) <= MAX_SIGNALS:
-        raise InputError(
-            table.source, f"it needs 1 to {MAX_SIGNALS} columns of numbers, and has {len(names)}."
-        )
-    values, fault = signal_values(table, names)
-    table.refuse(F.coalesce(names_no_belief(table), fault))
-    frame = one_for_each(table, named_node(table, beliefs.salt), F.array(*values), "signals")
-    return Signals(names, in_graph(table.source, frame.toDF("node", "signals"), beliefs.facts))
-
-
-def signal_values(table: Table, names: Sequence[str]) -> tuple[list[Column], Column]:
-    """Return the numbers in some columns, and what is wrong with a row, if anything."""
-    values, faults = [], []
-    for name in names:
-        word = F.lower(table.cell(name))
-        value = (
-            F.when(word.isin(*TRUE_WORDS), 1.0).when(word.isin(*FALSE_WORDS), 0.0).otherwise(_number(word))
-        )
-        values.append(value)
-        faults.append(
-            F.when(value.isNull() & ~word.isin(*MISSING_WORDS), _bad(table, name, "a number, like 0.75"))
-        )
-    return values, F.coalesce(*faults, F.lit(None).cast("string"))
+    table = _stated(table)
+    given = [name for name in unmarked(table.columns) if name and name not in (*TRIPLE, "belief_id")]
+    found = number_columns(table, given[: 4 * MAX_SIGNALS])
+    # With no other, the first cell of text says best what is wrong.
+    columns = [one for one in found if not one.is_text] or found
+    if not 1 <= (count := len(columns) + len(given) - len(found)) <= MAX_SIGNALS:
+        raise InputError(table.source, f"it needs 1 to {MAX_SIGNALS} columns of numbers, and has {count}.")
+    table.refuse(F.coalesce(names_no_belief(table), signal_fault(columns)))
+    if texts := [one.name for one in found if one.is_text]:
+        log.warning("%s: these columns hold text, and are no signals: %s.", table.source, ", ".join(texts))
+    values = F.array(*(signal_value(one.cell) for one in columns))
+    frame = one_for_each(table, named_node(table, beliefs.salt), values, "signals").toDF("node", "signals")
+    return Signals([one.name for one in columns], in_graph(table.source, frame, beliefs.facts))
 
 
 def own_signals(table: Table, names: Sequence[str], beliefs: Beliefs, others: Signals | None) -> Signals:
@@ -57,7 +49,7 @@ def own_signals(table: Table, names: Sequence[str], beliefs: Beliefs, others: Si
         raise KgevalError(f"The graph and --signals both have a signal named {min(shared)}. Rename one.")
     if len(every := [*names, *(others.names if others else ())]) > MAX_SIGNALS:
         raise KgevalError(f"A build takes at most {MAX_SIGNALS} signals, and was given {len(every)}.")
-    largest = F.array(*map(F.max, signal_values(table, names)[0])).alias("own")
+    largest = F.array(*(F.max(signal_value(table.cell(name))) for name in names)).alias("own")
     frame = table.frame.groupBy(own_node(table, beliefs.salt).alias("node")).agg(largest)
     signals = F.col("own")
     if others:
@@ -68,12 +60,14 @@ def own_signals(table: Table, names: Sequence[str], beliefs: Beliefs, others: Si
 
 def read_costs(table: Table, beliefs: Beliefs) -> DataFrame:
     """Return node and cost. A belief's own row wins over its predicate's, and with neither it costs 1."""
-    cost = _number(table.cell("cost"))
+    table = _stated(table)
+    [column] = number_columns(table, ["cost"])
+    cost = number_in(column.cell)
     general = F.concat(*map(table.cell, ("belief_id", "subject", "object"))) == ""
     whole_predicate = general & (table.cell("predicate") != "")
     valid = F.coalesce((cost >= 1 / MAX_COST) & (cost <= MAX_COST), F.lit(False))
-    bad_cost = F.when(~valid, _bad(table, "cost", f"a number above 0, up to {MAX_COST:,.0f}"))
-    table.refuse(F.coalesce(F.when(~whole_predicate, names_no_belief(table)), bad_cost))
+    bad_cost = F.when(~valid, bad_cell(column.cell, "cost", f"a number above 0, up to {MAX_COST:,.0f}"))
+    table.refuse(F.coalesce(F.when(~whole_predicate, names_no_belief(table)), bad_cost, column.doubt()))
 
     own = one_for_each(table.only(~general), named_node(table, beliefs.salt), cost, "costs").toDF(
         "node", "own"
@@ -97,13 +91,17 @@ def read_costs(table: Table, beliefs: Beliefs) -> DataFrame:
 
 
 def read_listed(table: Table, graph: DataFrame, salt: int) -> DataFrame:
+    table = _stated(table)
     table.refuse(names_no_belief(table))
     return in_graph(table.source, table.frame.select(named_node(table, salt).alias("node")).distinct(), graph)
 
 
 def read_labels(table: Table, column: str, graph: DataFrame, salt: int) -> DataFrame:
+    table = _stated(table)
     word = F.lower(table.cell(column))
-    bad_label = F.when(~word.isin(*TRUE_WORDS, *FALSE_WORDS), _bad(table, column, "true or false"))
+    bad_label = F.when(
+        ~word.isin(*TRUE_WORDS, *FALSE_WORDS), bad_cell(table.cell(column), column, "true or false")
+    )
     table.refuse(F.coalesce(names_no_belief(table), bad_label))
     labels = one_for_each(table, named_node(table, salt), word.isin(*TRUE_WORDS), "labels")
     return in_graph(table.source, labels.toDF("node", "label"), graph)
@@ -125,13 +123,8 @@ def in_graph(source: str, named: DataFrame, graph: DataFrame) -> DataFrame:
     return found
 
 
-def _number(text: Column) -> Column:
-    value = F.when(
-        text.rlike(r"^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?\z"), text.try_cast("double")
-    )
-    return F.when(F.abs(value) < float("inf"), value + 0.0)  # the sum makes -0 equal to 0 on every runtime
-
-
-def _bad(table: Table, column: str, wanted: str) -> Column:
-    shown = F.substring(table.cell(column), 1, 60)
-    return F.concat(F.lit(f"{column} is '"), shown, F.lit(f"'. It must be {wanted}."))
+def _stated(table: Table) -> Table:
+    """A row names a negated belief as the graph does."""
+    table = with_negation(table)
+    refuse_rows(table.bad)
+    return table

@@ -19,7 +19,8 @@ from kgeval_spark.graph.beliefs import (
     read_beliefs,
 )
 from kgeval_spark.graph.frames import small_frame
-from kgeval_spark.graph.io.annotations import signal_values
+from kgeval_spark.graph.io.negation import with_negation
+from kgeval_spark.graph.io.numbers import number_columns, signal_fault
 from kgeval_spark.graph.io.sources import Source, scan_table
 from kgeval_spark.graph.io.tables import Table, refuse_rows
 from kgeval_spark.progress import log
@@ -37,7 +38,7 @@ class Graph:
 
 def open_graph(spark: SparkSession, given: Source, how: Reading) -> Table:
     log.info("Reading beliefs")
-    return scan_table(spark, given, [TRIPLE], how)
+    return with_negation(scan_table(spark, given, [TRIPLE], how))
 
 
 def read_graph(table: Table, how: Reading, for_joins: bool, signals: Sequence[str] = ()) -> Graph:
@@ -45,9 +46,9 @@ def read_graph(table: Table, how: Reading, for_joins: bool, signals: Sequence[st
     filtered = bool(how.include_predicate or how.exclude_predicate)
     # Otherwise `read_beliefs` finds an empty term without a pass of its own.
     if how.set_aside_bad_rows or table.bad or signals or filtered:
-        table = table.without(F.coalesce(lacks_a_term(table), signal_values(table, signals)[1]))
-    if table.bad and not (how.set_aside_bad_rows and not table.frame.isEmpty()):
-        refuse_rows(table.bad, "" if how.set_aside_bad_rows else SET_ASIDE_ADVICE)
+        table = table.without(F.coalesce(lacks_a_term(table), signal_fault(number_columns(table, signals))))
+    if table.bad and ((most := table.is_mostly_bad()) or not how.set_aside_bad_rows):
+        refuse_rows(table.bad, SET_ASIDE_ADVICE, most)
     rejected = table.bad.count() if table.bad else 0
     if rejected:
         log.warning("%s: %s bad rows are set aside.", table.source, f"{rejected:,}")

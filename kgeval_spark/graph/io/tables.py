@@ -11,6 +11,7 @@ from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from kgeval_spark.files.columns import Columns, Wanted, typed_names
+from kgeval_spark.files.reading import SET_ASIDE_ADVICE, advice_for, mostly_bad
 from kgeval_spark.files.table import SmallTable
 from kgeval_spark.files.text import BAD_ROWS_SHOWN, BadRow, refusal
 from kgeval_spark.graph.frames import materialise
@@ -31,6 +32,7 @@ class Table:
     frame: DataFrame
     numbered: Callable[[], DataFrame]  # the same rows with their `line`, which may be slow to find
     bad: DataFrame | None = None  # source, line, cause and row of those that are not in `frame`, if any
+    stated: bool = False  # whether its negated rows have their own predicates yet
 
     def cell(self, name: str) -> Column:
         return F.col(f"c{self.columns.index(name)}") if name in self.columns else F.lit("")
@@ -57,13 +59,22 @@ class Table:
 
     def refuse(self, cause: Column, advice: str = "") -> None:
         """Raise if any row's `cause` is not null."""
-        refuse_rows(replace(self, bad=None).without(cause).bad, advice)
+        table = replace(self, bad=None).without(cause)
+        refuse_rows(table.bad, advice, advice == SET_ASIDE_ADVICE and table.is_mostly_bad())
+
+    def is_mostly_bad(self) -> bool:
+        if not self.bad:
+            return False
+        counts = self.bad.groupBy("source").count(), self.frame.groupBy("file").count()
+        return mostly_bad(*(dict(one.collect()) for one in counts))
 
 
-def refuse_rows(bad: DataFrame | None, advice: str = "") -> None:
+def refuse_rows(bad: DataFrame | None, advice: str = "", most: bool = False) -> None:
+    """The advice to set rows aside is not given where `most` are bad, or where there is better."""
     if bad:
         first = bad.orderBy("source", "line", "row").take(BAD_ROWS_SHOWN)
         rows = [(row["source"], BadRow(row["line"], row["cause"], row["row"])) for row in first]
+        advice = advice_for(first[0]["cause"], most) if advice == SET_ASIDE_ADVICE else advice
         raise refusal(rows, len(rows) if len(rows) < BAD_ROWS_SHOWN else bad.count(), advice)
 
 
@@ -75,7 +86,7 @@ def from_driver(spark: SparkSession, given: SmallTable) -> Table:
     frame = upload(pa.table(columns, [*cell_names(given.columns), "file", "line"]))
     bad = [(file, row.line, row.cause, shown(row.text)) for file, row in given.set_aside]
     aside = upload(pa.table(list(zip(*bad, strict=True)), schema=BAD_ROWS)) if bad else None
-    return Table(given.source, given.columns, frame, lambda: frame, aside)
+    return Table(given.source, given.columns, frame, lambda: frame, aside, stated=True)
 
 
 def from_frame(source: str, frame: DataFrame, wanted: Wanted, given: Columns, fixed: bool = True) -> Table:

@@ -31,17 +31,16 @@ _PARSED_DDL = "file string, split long, kind int, line long, cells array<string>
 
 
 def read_text(runtime: Runtime, files: Sequence[str], reader: Reader) -> TextRows:
-    if not isinstance(reader, TextReader) or (reader.document and local_path(files[0])):
+    other_encoding = isinstance(reader, Layout) and reader.encoding not in (None, "utf-8")
+    if not isinstance(reader, TextReader) or ((reader.document or other_encoding) and local_path(files[0])):
         # What cannot be split is opened by its task, as the driver would open it.
         paths = [str(existing_path(file)) for file in files]
         tasks = runtime.spark.range(len(files), numPartitions=len(files))
         read = partial(_read_whole, reader, paths, paths if files[1:] else files)
         return _text_rows(runtime, tasks.mapInArrow(read, _PARSED_DDL), reader)
-    # A carriage return within a Turtle string is part of it.
-    text = runtime.spark.read.text(list(map(spark_path, files)), lineSep="\n" if reader.document else None)
-    file = _file_of_row(files)
+    text, file = runtime.spark.read.text(list(map(spark_path, files))), _file_of_row(files)
     parsed = cache(partial(_parsed, runtime, files, text, file, reader))
-    if not (isinstance(reader, Layout) and _is_plain(text, reader)):
+    if not (type(reader) is Layout and _is_plain(text, reader)):  # a subclass does more than split
         return parsed()
     layout = reader
     rows = text.where(~_blank(layout)).select(file.alias("file"), _parts(layout).alias("parts"))
@@ -112,7 +111,7 @@ def _is_plain(text: DataFrame, layout: Layout) -> bool:
     odd |= (F.size(_parts(layout)) != len(layout.columns)) | line.startswith("\ufeff")
     if layout.header:
         odd |= _is_odd_header(layout)
-    if layout.quoted:
+    if layout.quoted or layout.assumed:
         odd |= line.contains('"')
     return text.where(~_blank(layout) & odd).isEmpty()
 
@@ -121,7 +120,8 @@ def _lines_stand_alone(text: DataFrame, reader: TextReader) -> bool:
     """Whether a task may start at any line, as it may unless some line ends within a quoted value."""
     if not (isinstance(reader, Layout) and reader.quoted):
         return not reader.document
-    separator, opening = re.escape(reader.separator), r'"(?:[^"]++|"")*+'
+    separator = re.escape(reader.separator)
+    opening = r'"(?:[^"\\]++|\\.?+|"")*+' if reader.escaped else r'"(?:[^"]++|"")*+'
     value = rf' *+(?:{opening}"|(?!"))[^{separator}]*+'
     left_open = rf"\A\ufeff?+(?:{value}{separator})*+ *+{opening}\z"
     return text.where(F.col("value").contains('"') & F.col("value").rlike(left_open)).isEmpty()
@@ -130,13 +130,15 @@ def _lines_stand_alone(text: DataFrame, reader: TextReader) -> bool:
 def _parsed(
     runtime: Runtime, files: Sequence[str], text: DataFrame, file: Column, reader: TextReader
 ) -> TextRows:
-    line = F.col("value").cast("binary")
+    line, alone = F.col("value").cast("binary"), _lines_stand_alone(text, reader)
+    if not alone:  # a carriage return within a quoted value is part of it
+        text = runtime.spark.read.text(list(map(spark_path, files)), lineSep="\n")
     lines = text.select(
         file.alias("file"),
         F.col("_metadata.file_block_start").alias("split"),
         (line if reader.document else F.substring(line, 1, MAX_LINE_BYTES + 1)).alias("text"),
     )
-    if not _lines_stand_alone(text, reader):
+    if not alone:
         placed = lines.withColumn("place", F.monotonically_increasing_id()).repartition(len(files), "file")
         lines = placed.sortWithinPartitions("file", "split", "place").select(
             "file", F.lit(0).cast("long").alias("split"), "text"
@@ -176,9 +178,15 @@ def _parse(reader: TextReader, batches: Iterator[pa.RecordBatch]) -> Iterator[pa
     for (file, split), piece in groupby(lines, itemgetter(0, 1)):
         taken = count()
         own = (line + b"\n" for (_, _, line), _ in zip(piece, taken, strict=False))
-        yield from _batches(file, split, _kinds(reader.scan(file, own, at_start=not split)))
+        parts = own if reader.document else (part for line in own for part in _at_returns(line))
+        yield from _batches(file, split, _kinds(reader.scan(file, parts, at_start=not split)))
         # Later splits count their lines on from this one's.
         yield from _batches(file, split, iter([(_END, next(taken), None)]))
+
+
+def _at_returns(line: bytes) -> list[bytes]:
+    """A line that was cut at the limit must stay whole, to be refused."""
+    return line.splitlines(keepends=True) if len(line) <= MAX_LINE_BYTES else [line]
 
 
 def _kinds(records: Iterable[Record | BadRow]) -> Iterator[tuple[Any, ...]]:

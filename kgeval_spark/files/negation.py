@@ -1,0 +1,90 @@
+"""How tables mark a negated statement, which is a belief of its own with `not ` before its predicate.
+
+The patterns are for lower-case text, and mean the same to Python and to every runtime.
+`graph.io.negation` applies them to a DataFrame.
+"""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
+from typing import NamedTuple
+
+from kgeval_spark.files.table import FALSE_WORDS, MISSING_WORDS, TRUE_WORDS
+from kgeval_spark.identity import encode_term
+
+NOT = "not "
+NOT_IN_PREDICATE = r"^(?:NOT|Not|not) ?\| ?| ?\| ?NOT$"
+"""As in NOT|enables, which the Gene Ontology's annotations have."""
+
+
+class Marker(NamedTuple):
+    """A column that says whether its row is negated."""
+
+    negated: str  # a pattern that such a cell has
+    doubtful: str | None = None  # and one that may mean that, or something else
+    asserted: str | None = None  # or one that every other cell must have
+
+
+def _one_of(*words: str) -> str:
+    return f"^(?:{'|'.join(word.replace('.', '[.]') for word in words)})$"
+
+
+_FLAG = Marker(
+    _one_of(*TRUE_WORDS, "not", "neg", "negated", "negative"),
+    asserted=_one_of(*FALSE_WORDS, *MISSING_WORDS, "affirmed", "asserted", "pos", "positive"),
+)
+_KEY = r"""["'](?:is_?)?negated["'] *: *["']?true"""
+_LIST = Marker(r"""(?:^|[|,;\[{]) *["']?(?:not|negated)["']? *(?:$|[|,;\]}])|""" + _KEY)
+# A negative polarity is a denial in some schemas, and an inhibition or a dislike in others.
+_STATUS = Marker(
+    _one_of("not", "negated", "negation", "absent"), _one_of("negative", "neg", "-", "-1", "false")
+)
+_MARKERS = {
+    **dict.fromkeys(("negated", "isnegated", "negation", "isnegation", "not", "neg"), _FLAG),
+    "predicatemodifier": Marker(_one_of("not"), asserted=_one_of(*MISSING_WORDS)),
+    **dict.fromkeys(("qualifier", "qualifiers", "modifier", "modifiers"), _LIST),
+    **dict.fromkeys(("polarity", "assertion", "assertionstatus", "assertiontype"), _STATUS),
+    **dict.fromkeys(("properties", "attributes", "metadata"), Marker(_KEY)),
+}
+IN_DOUBT = (
+    "', which may or may not negate the statement. "
+    "Write true or false in a column named negated, or rename this column if it means something else."
+)
+
+
+def markers_in(columns: Iterable[str]) -> dict[str, Marker]:
+    return {name: marker for name in columns if (marker := _marker_of(name))}
+
+
+def stated_predicate(cells: Mapping[str, str], markers: Mapping[str, Marker]) -> str:
+    """Raise ValueError where a marker is in doubt."""
+    predicate = cells.get("predicate", "")
+    if not predicate or not (markers or "|" in predicate):
+        return predicate
+    bare = re.sub(NOT_IN_PREDICATE, "", predicate)
+    negated = bare != predicate
+    for name, marker in markers.items():
+        word = cells.get(name, "").lower()
+        if _has(word, marker.negated):
+            negated = True
+        elif _has(word, marker.doubtful) or (marker.asserted and not _has(word, marker.asserted)):
+            raise ValueError(f"{name} is '{cells[name][:60]}{IN_DOUBT}")
+    # What this program writes has both the prefix and the column.
+    return NOT + encode_term(bare.removeprefix(NOT)) if negated else predicate
+
+
+def unmarked(columns: Sequence[str]) -> list[str]:
+    """Return the columns that say nothing of negation. Beside no predicate, none does."""
+    markers = markers_in(columns) if "predicate" in columns else {}
+    return [name for name in columns if name not in markers or not markers[name].asserted]
+
+
+@cache
+def _marker_of(column: str) -> Marker | None:
+    """A name may have a prefix or a type, as biolink:negated and negated:boolean do."""
+    parts = re.split("[:.]", re.sub("[_?-]", "", column))
+    return next((_MARKERS[part] for part in parts if part in _MARKERS), None)
+
+
+def _has(word: str, pattern: str | None) -> bool:
+    return bool(pattern and re.search(pattern, word))
