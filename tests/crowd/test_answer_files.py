@@ -101,6 +101,26 @@ def test_a_batch_reads_the_same_however_it_was_saved(tmp_path, caplog, how):
     assert (said(file), list(file.rows), caplog.text) == (CLEAN, IDS, "")
 
 
+@pytest.mark.parametrize(
+    ("name", "separator", "encoding"), [("a.txt", "\t", "utf-16"), ("a.csv", ";", "cp1252")]
+)
+def test_answers_as_excel_saves_them_on_windows(tmp_path, name, separator, encoding):
+    rows = [("belief_id", *TRIPLE, "answer", "worker", "Größe")]
+    rows += [("b1", "Zoë", "p", 'the "Owl"', "WAHR", "Ann", "groß"), ("b2", "é", "p", "a\nb", "n", "Ann", "")]
+    file = read_text(tmp_path, text_of(rows, delimiter=separator).encode(encoding), name)
+    assert said(file) == [("b1", "Ann", "true"), ("b2", "Ann", "false")]
+
+
+def test_a_workers_name_in_a_code_page_needs_the_encoding(tmp_path):
+    (path := tmp_path / "a.csv").write_bytes("belief_id,answer,worker\nb1,y,Zoë\n".encode("cp1252"))
+    assert said(read_answer_file(path, encoding="cp1252")) == [("b1", "Zoë", "true")]
+
+
+def test_an_answer_names_a_negated_belief_as_the_graph_does(tmp_path):
+    file = read_table(tmp_path, (*TRIPLE, "negated", "answer"), [("a", "p", "b", "True", "y")])
+    assert said(file) == [(task_of("a", "not p", "b").belief_id, "anonymous", "true")]
+
+
 def test_quotes_between_tabs_may_be_a_spreadsheets_or_raw(tmp_path):
     quoted = read_text(tmp_path, 'belief_id\tanswer\tworker\nb1\ty\t"Lee, Ann"\n')
     assert said(quoted) == [("b1", "Lee, Ann", "true")]
@@ -147,7 +167,7 @@ def test_an_unknown_word_is_refused_with_its_line(tmp_path, text):
         ("a.csv", "belief_id,answer\nb1,y\nb1,n\n", "line 3: line 2 gives this belief another answer"),
         ("a.csv", f"{IDS[0]},y\nbelief_id,answer\n", "line 1: a full row stands above the header"),
         ("a.csv", "belief_id,answer,worker\nb1,y,Zoë\n".encode("cp1252"), "line 2: the text is not UTF-8"),
-        ("a.csv", "belief_id,answer\nb1,y\n".encode("utf-16"), "the text is not UTF-8"),
+        ("a.csv", "s,p,o,answer\nZoë,p,b,y\n".encode("cp1252"), "line 2: .* not UTF-8.* --encoding cp1252"),
         ("a.csv", "belief_id,answer,worker\nb1,y,\x1b[31m\n", "line 2: the worker is"),
         ("a.tsv", 'belief_id\tanswer\tnote\nb1\ty\t"a\nb"\nb2\n', "line 4: the row has 1 fields"),
         ("a.xlsx", "belief_id,answer\n", "cannot be read as a workbook"),

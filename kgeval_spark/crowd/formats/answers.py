@@ -1,7 +1,7 @@
 """Turn rows into votes and gold labels."""
 
 from collections.abc import Container, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 from pathlib import PurePath
@@ -10,6 +10,7 @@ from kgeval_spark.crowd.formats.cells import name_fault, seconds_of, time_of, wo
 from kgeval_spark.crowd.votes import ANONYMOUS, Vote, Word
 from kgeval_spark.errors import InputError
 from kgeval_spark.files.columns import TRIPLE, Wanted
+from kgeval_spark.files.negation import markers_in, stated_predicate
 from kgeval_spark.files.table import FALSE_WORDS, MAX_DRIVER_ROWS, NAMES_A_BELIEF, TRUE_WORDS, Row, SmallTable
 from kgeval_spark.identity import belief_id, digest_of
 from kgeval_spark.progress import log
@@ -56,7 +57,7 @@ def read_answers(source: str, rows: Iterable[Row], worker: str | None = None) ->
     workers: set[str] = set()
     unanswered: list[Row] = []
     for row in limited(rows):
-        belief, word, name = row.belief(), answer_in(row), worker_in(row) or default
+        belief, word, name = belief_in(row), answer_in(row), worker_in(row) or default
         named.setdefault(belief, row)
         workers.add(name)
         if word:
@@ -91,6 +92,17 @@ def gold_labels(table: SmallTable) -> dict[str, bool]:
         if labels.setdefault(row.belief(), word in TRUE_WORDS) != (word in TRUE_WORDS):
             raise row.error("an earlier row gives this belief the other label. Keep one.")
     return labels
+
+
+def belief_in(row: Row) -> str:
+    """A row with no id names a negated belief as the graph does."""
+    if row.cells.get("belief_id"):
+        return row.belief()
+    try:
+        predicate = stated_predicate(row.cells, markers_in(row.cells))
+    except ValueError as error:
+        raise row.error(str(error)) from None
+    return replace(row, cells={**row.cells, "predicate": predicate}).belief()
 
 
 def answer_in(row: Row) -> Word | None:

@@ -91,7 +91,7 @@ def _answer_row(row: Row, worker: str) -> Row:
             **{name: cells.get(name, "") for name in (*_OF_A_TASK, "annotation_id")},
             **dict(zip(TIME_COLUMNS, times, strict=True)),
             "answer": row.cell(column) if cells["annotation_id"] else "",
-            "worker": worker_name(cells.get("worker", "")) or worker,
+            "worker": worker_name(row.cell("worker")) or worker,
             "annotator": f"label-studio-{user}" if user.isdecimal() else "" if user == "None" else user,
         },
     )

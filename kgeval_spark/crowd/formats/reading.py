@@ -1,10 +1,12 @@
 """Read an answer file of any format."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
-from kgeval_spark.crowd.formats import label_studio_exports, turk
+from kgeval_spark.crowd.formats import label_studio_exports, label_studio_storage, turk
 from kgeval_spark.crowd.formats.answers import (
     ANSWER_COLUMNS,
     HAS_ANSWERS,
@@ -15,17 +17,26 @@ from kgeval_spark.crowd.formats.answers import (
 )
 from kgeval_spark.crowd.formats.spreadsheets import INSTRUCTIONS_COLUMN, INSTRUCTIONS_TAB
 from kgeval_spark.errors import InputError, KgevalError
-from kgeval_spark.files.columns import USUAL, Wanted, check_columns, has_columns
+from kgeval_spark.files.columns import TRIPLE, USUAL, Wanted, check_columns, has_columns
 from kgeval_spark.files.formats import delimited
-from kgeval_spark.files.formats.json_documents import holds_objects, read_objects
+from kgeval_spark.files.formats.json_documents import read_objects
 from kgeval_spark.files.formats.layout import Layout
-from kgeval_spark.files.formats.registry import with_formats
+from kgeval_spark.files.formats.registry import format_of, with_formats
 from kgeval_spark.files.location import Location
 from kgeval_spark.files.small import read_rows
 from kgeval_spark.files.table import MAX_DRIVER_CHARS, Row
-from kgeval_spark.files.text import check_size, ending_of, text_of
+from kgeval_spark.files.text import (
+    NOT_UTF8,
+    check_size,
+    ending_of,
+    existing_path,
+    fault_in,
+    storable,
+    text_of,
+)
 
 _ANY_HEADER: Wanted = [*HAS_ANSWERS, label_studio_exports.HEADER, turk.HEADER]
+_IN_A_CODE_PAGE = f"{NOT_UTF8} Or name its encoding, as in --encoding cp1252."
 _REMEDIES = {
     **dict.fromkeys((".xls", ".xlsb", ".ods", ".fods", ".numbers"), "Save it as .xlsx, or as CSV in UTF-8."),
     **dict.fromkeys((".html", ".htm"), "Submit the CSV that the labelling page saves."),
@@ -34,11 +45,17 @@ _REMEDIES = {
 }
 
 
-def read_answer_file(location: Location, worker: str | None = None) -> AnswerFile:
-    """`worker` answered the rows that name nobody."""
+def read_answer_file(
+    location: Location, worker: str | None = None, encoding: str | None = None
+) -> AnswerFile:
+    """`worker` answered the rows that name nobody. `encoding` is that of a table which does not say."""
     source = str(location)
     worker = given_worker(source, worker)
-    if rows := limited(_rows(source)):
+    if existing_path(source).is_dir():
+        found = label_studio_exports.flattened(source, label_studio_storage.tasks_in_folder(source))
+    else:
+        found = _rows(source, encoding)
+    if rows := limited(found):
         if label_studio_exports.is_export(rows[0]):
             rows = label_studio_exports.answer_rows(source, rows, worker)
         elif turk.is_results(list(rows[0].cells)):
@@ -60,7 +77,7 @@ def check_no_answers(path: Path) -> None:
         raise KgevalError(f"{path} is a batch or holds answers. Name another file.")
 
 
-def _rows(source: str) -> Iterable[Row]:
+def _rows(source: str, encoding: str | None = None) -> Iterable[Row]:
     check_size(source, MAX_DRIVER_CHARS, f"an answer file may have {MAX_DRIVER_CHARS:,} bytes. Split it.")
     ending = ending_of(source)
     if ending in _REMEDIES:
@@ -70,15 +87,33 @@ def _rows(source: str) -> Iterable[Row]:
 
         return workbook.read_workbook(source, _ANY_HEADER, notes=[INSTRUCTIONS_TAB])
     format = with_formats(source, [source], None)[source]
-    if format == "jsonl" and holds_objects(source):
-        return label_studio_exports.flattened(source, read_objects(source))
-    return _delimited(source) if format == "table" else read_rows(source, HAS_ANSWERS)
+    if format == "jsonl" or not format_of(source):
+        start = "".join(line[:100] for line in islice(text_of(source, MAX_DRIVER_CHARS), 100))
+        if re.match(r"\s*\[\s*[{\]]", start):  # the lists of JSON Lines hold only values
+            return label_studio_exports.flattened(source, read_objects(source))
+        if start.lstrip().startswith("{") and (tasks := label_studio_storage.tasks_in_file(source)):
+            return label_studio_exports.flattened(source, tasks)
+    if format != "table":
+        return read_rows(source, HAS_ANSWERS)
+    return list(map(_without_bad_bytes, _delimited(source, encoding)))
 
 
-def _delimited(source: str) -> list[Row]:
-    layout = delimited.reader(source, text_of(source), _ANY_HEADER, USUAL)
+def _without_bad_bytes(row: Row) -> Row:
+    """Ids and answers are ASCII, so a Windows code page matters only in a cell that is read."""
+    if all(map(str.isascii, row.cells.values())):
+        return row
+    bad = {name: storable(cell) for name, cell in row.cells.items() if fault_in(cell) == NOT_UTF8}
+    row = replace(row, cells={**row.cells, **bad}, faults=dict.fromkeys(bad, _IN_A_CODE_PAGE))
+    if not row.cells.get("belief_id") and bad.keys() & set(TRIPLE):
+        raise row.error(_IN_A_CODE_PAGE)
+    return row
+
+
+def _delimited(source: str, encoding: str | None) -> list[Row]:
+    lines = map(storable, text_of(source, encoding=encoding))
+    layout = delimited.reader(source, lines, _ANY_HEADER, USUAL, encoding)
     _check_one_separator(source, layout)
-    layout = replace(layout, fewest=_fewest_fields(layout.columns))
+    layout = replace(layout, fewest=_fewest_fields(layout.columns), keeps_bad_bytes=True)
     if layout.quoted or "belief_id" not in layout.columns:
         return limited(layout.rows(source))
     # Between tabs, Excel quotes cells and scripts do not. With ids, either reading names the same beliefs.

@@ -73,6 +73,11 @@ def _belief(row: Row) -> dict[str, str]:
             "the assignment names no belief. Give each row one, under Input.belief_id, or under "
             "Input.subject, Input.predicate and Input.object."
         )
+    if "belief_id" not in names:  # then a fault in a term matters
+        inputs = {
+            own: row.cell(f"input.{own}") if name in TRIPLE else ""
+            for own, name in zip(inputs, names, strict=True)
+        }
     cells = zip(names, inputs.values(), strict=True)
     return {name: cell for name, cell in cells if name in ("belief_id", *TRIPLE)}
 
