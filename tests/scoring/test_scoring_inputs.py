@@ -48,6 +48,11 @@ def saved(folder, name, content):
         ("second.tsv", "".join(f"Common\t{term}\n" for term in TERMS), "-,term"),
         ("excel.tsv", "term\tn\n" + "".join(f'"{t}"\t1\n' if "," in t else f"{t}\t1\n" for t in TERMS), None),
         ("odd.tsv", "doc\tfound\n" + "".join(f"d\t{term}\n" for term in TERMS), "term=found"),
+        ("total.csv", FRAME.assign(n=2).to_csv(index=False) + "Total,10\n", None),
+        ("indexed total.csv", FRAME.assign(n=0.5).to_csv() + "Grand Total,,2.5\n", None),
+        ("bare total.tsv", "".join(f"{term}\tCommon\n" for term in TERMS) + "Total\t5\n", None),
+        ("counted.txt", "\n".join([*TERMS, "Total: 5"]), None),
+        ("unicode.txt", "\r\n".join(TERMS).encode("utf-16"), None),
         ("rows.jsonl", FRAME.to_json(orient="records", lines=True), None),
         ("list.json", FRAME.predictions.to_json(orient="values"), None),
         ("rows.parquet", FRAME.to_parquet(), None),
@@ -68,6 +73,18 @@ def test_objects_and_folders_give_the_same_terms(tmp_path):
 def test_stray_quotes_in_a_tab_separated_file_swallow_no_row(tmp_path):
     terms = ['"open', "middle", 'close"', 'a 5" disk']
     assert kg.score_terms(saved(tmp_path, "a.tsv", "".join(f"{t}\tCommon\n" for t in terms)), terms).f1 == 1
+
+
+@pytest.mark.parametrize("text", ["a\nb\nTotal\n", "term,n\na,1\nb,5\ntotal,2\n", "a,X\nb,X\nTotal,X\n"])
+def test_the_word_total_may_be_a_term(tmp_path, text):
+    assert kg.score_terms(saved(tmp_path, "a.csv", text), ["a", "b", "total"], tau=0).f1 == 1
+
+
+@pytest.mark.parametrize("cell", ['"the ""Owl""\ninn"', '"the \\"Owl\\"\ninn"'])
+@pytest.mark.parametrize("separator", ",\t")
+def test_a_term_loses_its_quoting(tmp_path, cell, separator):
+    file = saved(tmp_path, "a.csv", f"term,n\n{cell},1\nb,2\n".replace(",", separator))
+    assert kg.score_terms(file, ['the "Owl" inn', "b"], tau=0).f1 == 1
 
 
 def test_a_line_that_is_taken_as_a_header_is_named_and_can_be_kept(tmp_path, caplog):
@@ -162,6 +179,7 @@ def test_an_empty_output_scores_zero_and_an_empty_gold_standard_is_refused(tmp_p
             "doc,found,score\nd,a,1\ne,b,2\n",
             "not clear which column holds the terms",
         ),
+        (kg.score_terms, "a.csv", "term,n\na,1\nb,5\nTotal,9\n", "line 4: the row 'Total' may hold totals"),
         (kg.score_terms, "a.json", "[1,", "line 1: it is not JSON at column 4"),
         (kg.score_terms, "a.xlsx", "PK", "xlsx files are not read"),
         (kg.score_classes, "a.csv", "term,hypernym\na,b\nb,c\nc,a\n", "has a cycle.*'a' -> 'b' -> 'c'"),

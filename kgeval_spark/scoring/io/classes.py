@@ -27,7 +27,9 @@ class _Row(NamedTuple):
     parents: list[str]
 
 
-def read_classes(source: str, given: Any, naming: Naming, language: str | None) -> dict[str, Concept]:
+def read_classes(
+    source: str, given: Any, naming: Naming, language: str | None, encoding: str | None = None
+) -> dict[str, Concept]:
     parts = files_of(given) if is_file_name(given) else [given]
     if is_file_name(given) and any(map(is_rdf, parts)):
         if not all(map(is_rdf, parts)):
@@ -35,7 +37,7 @@ def read_classes(source: str, given: Any, naming: Naming, language: str | None) 
         return read_ontology(parts, language)
     rows: list[_Row] = []
     for part in parts:
-        if (grid := grid_of(source, part, naming, ragged=True)).filled():
+        if (grid := grid_of(source, part, naming, ragged=True, encoding=encoding)).filled():
             rows += _rows(with_roles(grid, naming), naming)
         if len(rows) > MAX_DRIVER_ROWS:
             raise InputError(source, TOO_MANY_ROWS)

@@ -15,6 +15,7 @@ from kgeval_spark.files.formats.headers import (
     possible_headers,
 )
 from kgeval_spark.files.formats.layout import Layout, parse_rows
+from kgeval_spark.files.formats.quoting import BACKSLASH, DOUBLED, quoting_in
 from kgeval_spark.files.text import ending_of
 from kgeval_spark.progress import log
 from kgeval_spark.scoring.io.grid import HEADER_WORDS, SURELY_TERMS, TERMS, Grid, Naming, is_number
@@ -51,12 +52,15 @@ def grid_of_lines(source: str, lines: Sequence[str], naming: Naming, ragged: boo
             width, fewest = max(len(cells_of(line, separator)) for line in lines[above:]), 1
         else:
             width = fewest = Counter(len(cells_of(line, separator)) for line in sample).most_common(1)[0][0]
+    text = "".join(lines[above:])
+    quoting = quoting_in(text, separator, width)
     if separator == "\t":
-        quoted = not has_raw_quotes("".join(lines[above:]))
+        quoted = quoting in (DOUBLED, BACKSLASH) or not has_raw_quotes(text)
     else:
         quoted = separator != WHOLE_LINE or ending_of(source) == ".csv" or all(map(_is_quoted, sample))
     # In one column, the header's word further down is a term.
     layout = Layout(("?",) * width, separator, quoted, above, (width > 1 and header) or (), fewest)
+    layout = replace(layout, escaped=quoted and quoting == BACKSLASH)
     return Grid(source, header, list(parse_rows(source, lines, layout)), separator)
 
 

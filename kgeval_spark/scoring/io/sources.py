@@ -15,6 +15,7 @@ from kgeval_spark.files.table import MAX_DRIVER_CHARS, MAX_DRIVER_ROWS
 from kgeval_spark.files.text import check_size, ending_of, existing_path, text_lines
 from kgeval_spark.scoring.io.delimited import grid_of_lines
 from kgeval_spark.scoring.io.grid import TOO_MANY_ROWS, Grid, Naming, grid_of_objects
+from kgeval_spark.scoring.io.totals import without_total
 
 Fetch = Callable[[str], AbstractContextManager[str]]
 """Gives a local copy of a remote file."""
@@ -51,7 +52,7 @@ def is_rdf(file: str) -> bool:
     return format_of(file) in RDF_FORMATS or ending_of(file) == ".skos"
 
 
-def grid_of(source: str, given: Any, naming: Naming, ragged: bool) -> Grid:
+def grid_of(source: str, given: Any, naming: Naming, ragged: bool, encoding: str | None = None) -> Grid:
     """Read one file, or Python's objects."""
     if not is_file_name(given):
         grid = grid_of_objects(source, given)
@@ -63,11 +64,14 @@ def grid_of(source: str, given: Any, naming: Naming, ragged: bool) -> Grid:
         check_size(given, MAX_DRIVER_CHARS, TOO_LARGE)
         if format_of(given) == "jsonl":
             grid = grid_of_objects(given, _json_rows(given))
-        elif len(lines := list(islice(text_lines(given), MAX_DRIVER_ROWS + 2))) > MAX_DRIVER_ROWS + 1:
+        elif (
+            len(lines := list(islice(text_lines(given, encoding=encoding), MAX_DRIVER_ROWS + 2)))
+            > MAX_DRIVER_ROWS + 1
+        ):
             raise InputError(given, TOO_MANY_ROWS)
         else:
             grid = grid_of_lines(given, lines, naming, ragged)
-    return naming.applied(grid)
+    return naming.applied(without_total(grid))
 
 
 def _json_rows(file: str) -> Any:

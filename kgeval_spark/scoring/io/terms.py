@@ -26,11 +26,13 @@ from kgeval_spark.scoring.io.sources import files_of, grid_of, is_file_name, is_
 MAX_TERM_CHARS = 1000
 
 
-def read_terms(source: str, given: Any, naming: Naming, language: str | None) -> list[str]:
+def read_terms(
+    source: str, given: Any, naming: Naming, language: str | None, encoding: str | None = None
+) -> list[str]:
     """Return them normalised, distinct and sorted."""
     terms, count = set[str](), 0
     for one in files_of(given) if is_file_name(given) else [given]:
-        for line, text in _texts(source, one, naming, language):
+        for line, text in _texts(source, one, naming, language, encoding):
             if len(text) > MAX_TERM_CHARS:
                 cause = f"a term has more than {MAX_TERM_CHARS:,} characters. Give one term a line."
                 raise InputError(one if is_file_name(one) else source, cause, line)
@@ -44,13 +46,15 @@ def read_terms(source: str, given: Any, naming: Naming, language: str | None) ->
     return sorted(terms)
 
 
-def _texts(source: str, given: Any, naming: Naming, language: str | None) -> Iterator[tuple[int | None, str]]:
+def _texts(
+    source: str, given: Any, naming: Naming, language: str | None, encoding: str | None
+) -> Iterator[tuple[int | None, str]]:
     if is_file_name(given) and is_rdf(given):
         yield from (
             (None, label) for one in read_ontology([given], language).values() for label in one.labels
         )
         return
-    grid = grid_of(source, given, naming, ragged=False)
+    grid = grid_of(source, given, naming, ragged=False, encoding=encoding)
     if not grid.filled():
         return
     if ending_of(grid.source) == TAXONOMY:

@@ -11,8 +11,9 @@ from kgeval_spark.files.columns import TRIPLE, USUAL, typed_names
 from kgeval_spark.files.formats.headers import possible_headers
 from kgeval_spark.files.formats.registry import format_of
 from kgeval_spark.files.location import input_path
+from kgeval_spark.files.negation import NOT, markers_in, stated_predicate
 from kgeval_spark.files.rdf import is_node, literal_of, local_name
-from kgeval_spark.files.reading import Reading
+from kgeval_spark.files.reading import MOSTLY_BAD, Reading, mostly_bad
 from kgeval_spark.files.small import read_small
 from kgeval_spark.files.table import EMPTY_TERM, FALSE_WORDS, NO_ROWS, TRUE_WORDS
 from kgeval_spark.files.text import ending_of, text_of
@@ -43,7 +44,9 @@ def read_triples(source: str, given: Any, how: Reading, collect: Collect) -> lis
     """Terms are spelled as in a build, so that the beliefs have their ids."""
     with _emptiness_allowed():
         if is_file_name(given) and _is_taxonomy(os.fspath(given), how):
-            return _edges(with_roles(grid_of(source, os.fspath(given), Naming(), ragged=True), Naming()))
+            return _edges(
+                with_roles(grid_of(source, os.fspath(given), Naming(), True, how.encoding), Naming())
+            )
         if is_file_name(given) and (table := read_small(given, [TRIPLE], how)):
             if table.set_aside:
                 log.warning("%s: %s bad rows are set aside.", source, f"{len(table.set_aside):,}")
@@ -77,7 +80,10 @@ def items_of(beliefs: Iterable[ScoredBelief], local_names: bool) -> dict[Item, I
             known[term] = normalise(text) or " ".join(ascii(term).split())  # a belief may hold blank text
         return known[term]
 
-    return {belief[:3]: tuple(map(form, belief[:3])) for belief in beliefs}
+    def predicate_form(name: str) -> str:
+        return NOT + form(name.removeprefix(NOT)) if name.startswith(NOT) else form(name)
+
+    return {(s, p, o): (form(s), predicate_form(p), form(o)) for s, p, o, _ in beliefs}
 
 
 @contextmanager
@@ -100,7 +106,7 @@ def _is_taxonomy(file: str, how: Reading) -> bool:
         return False
     if ending_of(file) == TAXONOMY:
         return True
-    top = list(islice(text_of(file), 5)) if format_of(file) == "table" else []
+    top = list(islice(text_of(file, encoding=how.encoding), 5)) if format_of(file) == "table" else []
     return any(_heads_a_taxonomy(layout.header) for layout in possible_headers(top))
 
 
@@ -130,15 +136,22 @@ def _from_grid(grid: Grid, how: Reading) -> list[ScoredBelief]:
             grid.source, f"its rows have {grid.width} values. Give subject, predicate and object."
         )
     names = typed_names(grid.source, grid.header or how.columns.every or TRIPLE, [TRIPLE], how.columns)
-    beliefs, bad = [], 0
+    beliefs, bad, markers = [], list[InputError](), markers_in(names)
     for line, cells in grid.rows:
         row = dict(zip(names, map(str, cells), strict=True))
+        try:
+            row["predicate"] = stated_predicate(row, markers)
+        except ValueError as error:
+            bad.append(InputError(grid.source, str(error), line))
+            continue
         if all(row[part] for part in TRIPLE):
             beliefs.append(_belief([row.get(name, "") for name in ScoredBelief._fields]))
-        elif any(cells) and not how.set_aside_bad_rows:
-            raise InputError(grid.source, EMPTY_TERM, line)
-        else:
-            bad += any(cells)
+        elif any(cells):
+            bad.append(InputError(grid.source, EMPTY_TERM, line))
+    if bad and not how.set_aside_bad_rows:
+        raise bad[0]
+    if mostly_bad({grid.source: len(bad)}, {grid.source: len(beliefs)}):
+        raise InputError(grid.source, f"{bad[0].cause} {MOSTLY_BAD}", bad[0].line)
     if bad:
-        log.warning("%s: %s bad rows are set aside.", grid.source, f"{bad:,}")
+        log.warning("%s: %s bad rows are set aside.", grid.source, f"{len(bad):,}")
     return beliefs
