@@ -31,7 +31,7 @@ PIECES = [
     "1e5",
     "=1",
 ]
-CAUSES = "backslash escape|separator may be|may be a header|columns may be"
+CAUSES = "backslash escape|quotes may be text|separator may be|may be a header|columns may be"
 
 
 def graphs(count):
@@ -97,7 +97,7 @@ def test_tables_come_back(tmp_path, name):
     assert read >= 95
 
 
-def test_rdf_and_a_querys_results_come_back(tmp_path):
+def test_rdf_comes_back(tmp_path):
     typed = [("42", "integer"), ("1.5", "decimal"), ("true", "boolean"), ("2020-01-01", "date")]
     others = [
         ox.Literal(text, datatype=ox.NamedNode(f"http://www.w3.org/2001/XMLSchema#{kind}"))
@@ -109,9 +109,8 @@ def test_rdf_and_a_querys_results_come_back(tmp_path):
         store.extend(ox.Quad(ox.NamedNode(f"{X}s"), ox.NamedNode(f"{X}p"), one) for one in objects)
         for name in ("a.nt", "a.ttl"):
             store.dump(tmp_path / name, from_graph=ox.DefaultGraph())
-        store.query("SELECT ?s ?p ?o { ?s ?p ?o }").serialize(tmp_path / "a.tsv", ox.QueryResultsFormat.TSV)
         found = beliefs_in(tmp_path / "a.nt")
-        assert found == beliefs_in(tmp_path / "a.ttl") == beliefs_in(tmp_path / "a.tsv")
+        assert found == beliefs_in(tmp_path / "a.ttl")
         assert len(found) == len(store)
         assert {belief_id(f"{X}s", f"{X}p", text) for text in plain} <= found.keys()
 

@@ -101,6 +101,7 @@ def test_three_plain_columns_need_no_header(tmp_path, text):
         ("Source,Target,Type,Label\na,b,Directed,knows\n", "type gives each edge's direction"),
         ("# a note\n" * 50, "its first 50 lines are all comments"),
         ("a p b\nNew York in USA\nc p d\n", "no header names the columns"),
+        (f'{HEADER}"#a\\\\b"\tp\tb\n', "line 2: the row's quotes may be text"),
         ("s,p,o\na,p,b\n" + "c,d\n" * 2, "Most rows are bad"),
         ("s,p,o\na,p,b\n" + "c,,d\n" * 2, "Most rows are bad"),
         ('s,p,o\na,p,b\nc,p,"C:\\\\a, b"\n', "line 3: the row has a backslash escape"),

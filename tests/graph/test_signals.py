@@ -25,9 +25,9 @@ def test_decimal_commas_and_columns_of_text(spark, tmp_path, caplog):
     assert "hold text, and are no signals: note." in caplog.text
 
 
-def test_a_cost_may_have_a_decimal_comma(spark, tmp_path):
-    costs = read_costs(*table_of(spark, tmp_path, NAMES_A_COST, cost=["2,5", "4"]))
-    assert sorted(row["cost"] for row in costs.collect()) == [2.5, 4]
+def test_a_cost_may_have_a_decimal_comma_and_thousands(spark, tmp_path):
+    costs = read_costs(*table_of(spark, tmp_path, NAMES_A_COST, cost=["2,5", "1.250,5", "2,000.5", "3 000"]))
+    assert sorted(row["cost"] for row in costs.collect()) == [2.5, 1250.5, 2000.5, 3000]
 
 
 @pytest.mark.parametrize(

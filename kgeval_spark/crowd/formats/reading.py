@@ -87,7 +87,7 @@ def _rows(source: str, encoding: str | None = None) -> Iterable[Row]:
 
         return workbook.read_workbook(source, _ANY_HEADER, notes=[INSTRUCTIONS_TAB])
     format = with_formats(source, [source], None)[source]
-    if format == "jsonl" or not format_of(source):
+    if format_of(source) in ("jsonl", None):
         start = "".join(line[:100] for line in islice(text_of(source, MAX_DRIVER_CHARS), 100))
         if re.match(r"\s*\[\s*[{\]]", start):  # the lists of JSON Lines hold only values
             return label_studio_exports.flattened(source, read_objects(source))

@@ -31,7 +31,6 @@ from kgeval_spark.files.formats.headers import (
 )
 from kgeval_spark.files.formats.layout import Layout, first_rows
 from kgeval_spark.files.formats.quoting import BACKSLASH, DOUBLED, RAW, quoting_in, text_with_quotes
-from kgeval_spark.files.formats.sparql_results import SparqlResults, holds_results
 from kgeval_spark.files.location import local_path
 from kgeval_spark.files.reading import ENCODING_ADVICE
 from kgeval_spark.files.table import MAX_DRIVER_ROWS
@@ -72,8 +71,6 @@ def reader(
             layout = _checked(source, top, replace(layout, columns=columns), wanted)
             if not given.triple:
                 _check_directions(source, top, layout)
-            if holds_results(layout, top) and not quoting:
-                return SparqlResults(**vars(replace(layout, encoding=encoding)))
             return settled(layout)
     filled = [(number, line.strip()) for number, line in enumerate(top, 1) if line.strip()]
     if not filled:
@@ -154,7 +151,8 @@ def _likeliest_split(source: str, lines: Sequence[str], usual: Sequence[str], wi
     if tabs in fitting and tabs.share > 0.5 and ending_of(source) != ".csv":
         return tabs
     best = max(fitting, key=lambda split: split.share, default=None)
-    if best and len(usual) > 2 and len(alike := [one for one in fitting if one[1:] == best[1:]]) > 1:
+    alike = [one for one in fitting if best and one.share == best.share]
+    if best and len(usual) > 2 and any(one != best and one.width == width for one in alike):
         either = " or ".join(repr(split.separator) for split in alike)
         raise InputError(source, f"it has no header, and its separator may be {either}. Add a header.")
     return best
@@ -225,7 +223,8 @@ def _is_passed_over(line: str, separator: str, width: int) -> bool:
     cells = cells_of(line, separator)
     # A row may start with an exclamation mark, and have lost a value, but GO's comments have no separator.
     short = sum(map(bool, cells)) == 1 if line.startswith("!") else len(cells) != width or not any(cells[1:])
-    return blank or prose or (is_comment(line) and short)
+    hint = line.strip() == f"sep={separator}"  # for Excel
+    return blank or prose or hint or (is_comment(line) and short)
 
 
 def _check_text(source: str, line: str, number: int, is_graph: bool) -> None:

@@ -14,7 +14,7 @@ from kgeval_spark.files.formats.quoting import (
     BACKSLASHED,
     MAY_BE_QUOTED,
     has_escapes,
-    has_quoted_quotes,
+    seems_quoted,
     with_doubled_quotes,
 )
 from kgeval_spark.files.text import (
@@ -140,7 +140,7 @@ def _splitter(lines: Iterable[str], layout: Layout, strict: bool) -> Any:
 def _check_quoting(source: str, row: str, number: int, layout: Layout, bad: bool) -> None:
     """A row that shows another way of quoting puts the others in doubt, so it cannot be set aside."""
     if not layout.quoted:
-        if layout.assumed and (bad or has_quoted_quotes(row, layout.separator)):
+        if layout.assumed and (bad or seems_quoted(row, layout.separator)):
             raise InputError(source, MAY_BE_QUOTED, number)
     elif (bad or layout.assumed) and not layout.escaped and has_escapes(row, layout.separator):
         raise InputError(source, BACKSLASHED, number)

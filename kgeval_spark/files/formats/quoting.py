@@ -51,10 +51,11 @@ def quoting_in(text: str, separator: str, width: int) -> str | None:
     if strays[way]:
         return RAW if sure < strays[way] else None
     broken = [cell for cell in cells if re.search("[\t\r\n]", cell[1])]
-    if sure or not all(_joins_full_rows(cell, width) for cell in broken):
-        return way if sure or not has_escapes(text, separator) else None
     # Excel quotes a cell for its comma or semicolon, and DuckDB and Spark for a #.
-    return way if not broken and all(re.search(r"[,;#]|\A\Z", cell[1]) for cell in cells) else RAW
+    marked = not broken and all(re.search(r"[,;#]|\A\Z", cell[1]) for cell in cells)
+    if not (sure or marked) and all(_joins_full_rows(cell, width) for cell in broken):
+        return RAW
+    return way if sure or strays[BACKSLASH] or not has_escapes(text, separator) else None
 
 
 def has_escapes(row: str, separator: str) -> bool:
@@ -62,8 +63,8 @@ def has_escapes(row: str, separator: str) -> bool:
     return "\\" in row and any("\\" in cell[1] for cell in _cell(separator, BACKSLASH).finditer(row))
 
 
-def has_quoted_quotes(row: str, separator: str) -> bool:
-    return any(_has_a_quote(cell) for way in _INSIDE for cell in _cell(separator, way).finditer(row))
+def seems_quoted(row: str, separator: str) -> bool:
+    return any(map(_has_a_quote, _cell(separator, DOUBLED).finditer(row))) or has_escapes(row, separator)
 
 
 def with_doubled_quotes(lines: Iterable[str], separator: str) -> Iterator[str]:

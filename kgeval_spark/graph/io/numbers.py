@@ -11,7 +11,12 @@ from kgeval_spark.graph.io.tables import Table
 
 _NUMBER = r"^[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][+-]?[0-9]+)?( ?%)?\z"
 _THOUSANDS = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}( ?%)?\z"
-_GROUPED = "^[+-]?[0-9]{1,3}([.,' \u00a0\u202f][0-9]{3})+([.,][0-9]+)?\\z"
+# Thousands are surely parted so where a decimal mark follows, where they recur, and by spaces.
+_PARTED = (
+    (r"^[+-]?[0-9]{1,3}(,[0-9]{3})+(,[0-9]{3}|\.[0-9]+)\z", ","),
+    (r"^[+-]?[0-9]{1,3}(\.[0-9]{3})+(\.[0-9]{3}|,[0-9]+)\z", "."),
+    ("^[+-]?[0-9]{1,3}([' \u00a0\u202f][0-9]{3})+([.,][0-9]+)?\\z", "' \u00a0\u202f"),
+)
 
 
 @dataclass(frozen=True)
@@ -36,7 +41,7 @@ def number_columns(table: Table, names: Sequence[str]) -> list[NumberColumn]:
     def counts(cell: Column) -> Column:
         sure = cell.rlike(_NUMBER) & ~cell.rlike(_THOUSANDS)
         filled = ~F.lower(cell).isin(*MISSING_WORDS)
-        numeric = signal_value(cell).isNotNull() | cell.rlike(_GROUPED)
+        numeric = signal_value(cell).isNotNull()
         found = filled & ~numeric, numeric, sure & cell.contains(","), sure & cell.contains(".")
         return F.array(*(F.count(F.when(one, 1)) for one in found))
 
@@ -54,8 +59,10 @@ def number_columns(table: Table, names: Sequence[str]) -> list[NumberColumn]:
 
 def number_in(cell: Column) -> Column:
     """Return null for what is no finite number."""
-    value = F.when(cell.rlike(_NUMBER), F.translate(cell, ",% ", ".").try_cast("double"))
-    value = F.when(cell.endswith("%"), value / 100).otherwise(value)
+    plain = F.when(cell.rlike(_NUMBER), cell)
+    for pattern, marks in _PARTED:
+        plain = plain.when(cell.rlike(pattern), F.translate(cell, marks, ""))
+    value = F.translate(plain, ",% ", ".").try_cast("double") / F.when(cell.endswith("%"), 100).otherwise(1)
     return F.when(F.abs(value) < float("inf"), value + 0.0)  # the sum makes -0 equal to 0 on every runtime
 
 

@@ -29,6 +29,7 @@ def grid_of_lines(source: str, lines: Sequence[str], naming: Naming, ragged: boo
     """Rows with no header may be `ragged`, as the labels of classes are."""
     if number := next((number for number, line in enumerate(lines, 1) if "\x00" in line), 0):
         raise InputError(source, "the line has a NUL character. Save the file as UTF-8 text.", number)
+    lines = _without_fence(lines)
     top = list(takewhile(lambda line: _is_note(line) or not _is_filled(line), lines))
     if notes := max((number for number, line in enumerate(top, 1) if _is_note(line)), default=0):
         log.warning("%s: the notes above line %s are not read.", source, notes + 1)
@@ -45,6 +46,10 @@ def grid_of_lines(source: str, lines: Sequence[str], naming: Naming, ragged: boo
         width, fewest = len(header), 1
     else:
         above, header = notes, None
+        if not ragged and _starts_with_a_title(filled, separator):
+            log.warning(
+                "%s: line %s is taken as a title, and is not read.", source, above := filled[0][0] + 1
+            )
         if ragged and len(naming.every) != 1:
             separator = next(
                 (one for one in "\t|;," if any(one in line for line in lines[above:])), WHOLE_LINE
@@ -62,6 +67,19 @@ def grid_of_lines(source: str, lines: Sequence[str], naming: Naming, ragged: boo
     layout = Layout(("?",) * width, separator, quoted, above, (width > 1 and header) or (), fewest)
     layout = replace(layout, escaped=quoted and quoting == BACKSLASH)
     return Grid(source, header, list(parse_rows(source, lines, layout)), separator)
+
+
+def _without_fence(lines: Sequence[str]) -> Sequence[str]:
+    """A language model's answer comes between Markdown's fences."""
+    ends = [i for i, line in enumerate(lines) if line.startswith("```")]
+    fenced = len(ends) == 2 and not any(map(_is_filled, (*lines[: ends[0]], *lines[ends[1] + 1 :])))
+    return ["\n" if i in ends else line for i, line in enumerate(lines)] if fenced else lines
+
+
+def _starts_with_a_title(filled: Sequence[tuple[int, str]], separator: str) -> bool:
+    """It is one cell above an empty row, where every other row has more."""
+    first, *others = (sum(map(bool, cells_of(line, separator))) for _, line in filled)
+    return first == 1 and min(others, default=0) > 1 and filled[1][0] > filled[0][0] + 1
 
 
 def _separator(sample: Sequence[str], plain: bool, naming: Naming) -> str:
@@ -121,7 +139,7 @@ def _names_columns(cells: Sequence[str], *below: Sequence[str]) -> bool:
 
 
 def _is_filled(line: str) -> bool:
-    return bool(line.strip(_SEPARATORS + " \r\n"))
+    return bool(line.replace('""', "").strip(_SEPARATORS + " \r\n"))
 
 
 def _is_note(line: str) -> bool:
