@@ -158,6 +158,10 @@ def test_quoting_that_shows_late_in_a_remote_file_is_refused(spark, tmp_path):
         on_runtime(spark, far(saved(tmp_path, rows + 'a\tp\t"12"" disk"\n', "b.tsv")))
 
 
+def test_a_first_row_that_starts_with_a_quoted_hash_is_no_comment(tmp_path):
+    assert read(saved(tmp_path, '"#\\"",p,a\n"#\n",p,b\n')) == [('#"', "p", "a"), ("#\n", "p", "b")]
+
+
 def test_the_quoting_can_be_given(tmp_path):
     path = saved(tmp_path, f'{HEADER}a\tp\t"c:\\\\"\n')
     found = [read(path, quoting=way)[0][2] for way in ("doubled", "backslash", "raw")]

@@ -51,6 +51,7 @@ def read_answer_file(
     """`worker` answered the rows that name nobody. `encoding` is that of a table which does not say."""
     source = str(location)
     worker = given_worker(source, worker)
+    found: Iterable[Row]
     if existing_path(source).is_dir():
         found = label_studio_exports.flattened(source, label_studio_storage.tasks_in_folder(source))
     else:

@@ -15,6 +15,7 @@ HEADER_WITHIN = 30
 TOP_LINES = 1000
 """A file's layout is judged by so many lines."""
 ABOVE_THE_HEADER = "a full row stands above the header. Move or remove it."
+_QUOTED_COMMENT = re.compile(r'"#(?:[^"]|"")*+"[\t,;|\r\n]*')
 _QUOTED_CELL = re.compile(r'(?<![^\t\n]) *+"(?:[^"\t]|"")*+"(?![^\t\r\n])')
 
 
@@ -38,7 +39,7 @@ def headers_in(lines: Sequence[str]) -> Iterator[Layout]:
 
 def is_comment(line: str) -> bool:
     """The Gene Ontology's start with an exclamation mark, and a spreadsheet may have put one in quotes."""
-    return line.startswith(("#", '"#', "!"))
+    return line.startswith(("#", "!")) or bool(_QUOTED_COMMENT.fullmatch(line))
 
 
 def cells_of(line: str, separator: str) -> list[str]:
