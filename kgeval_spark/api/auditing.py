@@ -14,6 +14,7 @@ from kgeval_spark.commands.options import (
     Target,
 )
 from kgeval_spark.files.location import Location
+from kgeval_spark.files.reading import Encoding
 from kgeval_spark.flags import Flag, with_keywords
 from kgeval_spark.results.auditing import Batch, Simulation, Status
 from kgeval_spark.results.explaining import Explanation, Suspects
@@ -49,6 +50,7 @@ def submit(
     close: Annotated[bool, Flag("End the batch though rows are unanswered.")] = False,
     worker: Annotated[str | None, Flag("Who gave the answers that name nobody.", "NAME")] = None,
     expert: Annotated[bool, Flag("These answers override all others.")] = False,
+    encoding: Encoding = None,
     dry_run: DryRunOption = False,
     target: Target,
 ) -> Status:
@@ -56,7 +58,7 @@ def submit(
 
     Without `release`, each answer goes to the release that asked for it.
     """
-    return commands.submit.submit(files, store, target, close, worker, expert, dry_run)
+    return commands.submit.submit(files, store, target, close, worker, expert, dry_run, encoding)
 
 
 @with_keywords

@@ -46,7 +46,7 @@ def score_terms(job: "Scoring", lists: ListReading) -> Scores:
         outputs, terms = job.read_lists(read_terms, lists)
         items = {name: [(term,) for term in some] for name, some in outputs.items()}
         matchings = match_items(items, [(term,) for term in terms], job.options.taus, job.spread)
-        return job.finish("terms", matchings, **vars(lists))
+        return job.finish("terms", matchings, **lists.stored())
 
 
 def score_classes(job: "Scoring", lists: ListReading) -> Scores:
@@ -64,12 +64,13 @@ def score_classes(job: "Scoring", lists: ListReading) -> Scores:
             except InputError as error:
                 log.warning("%s An output's hierarchy is not scored, so the scores stand.", error)
         matchings = match_classes(outputs, concepts, hierarchy, job.spread)
-        return job.finish("classes", matchings, **vars(lists))
+        return job.finish("classes", matchings, **lists.stored())
 
 
 def score_triples(job: "Scoring", reading: GraphReading, out: Location | None) -> Scores:
     how, local_names, settings = reading.output, reading.local_names, job.options
     gold_how = replace(how, format=reading.gold_format, columns=Columns.of(reading.gold_columns))
+    gold_how = replace(gold_how, encoding=reading.gold_encoding, quoting=reading.gold_quoting)
     with job:
         path = job.claim("--out", out, TABLE_ENDINGS)
         if path and len(job.outputs) > 1:
@@ -160,13 +161,18 @@ class Scoring:
 
     def read_lists(self, read: Any, lists: ListReading) -> tuple[dict[str, Any], Any]:
 
-        def one(source: str, given: Any, naming: Naming) -> Any:
+        def one(source: str, given: Any, naming: Naming, encoding: str | None) -> Any:
             with local_copy(given, self._executors.fetch if self._on_executors else None) as local:
-                return read(source, local, naming, lists.language)
+                return read(source, local, naming, lists.language, encoding)
 
         naming = Naming.of("--columns", lists.columns)
-        gold = one(self.gold_source, self.gold, Naming.of("--gold-columns", lists.gold_columns))
-        outputs = {name: one(self.sources[name], given, naming) for name, given in self.outputs.items()}
+        gold = one(
+            self.gold_source, self.gold, Naming.of("--gold-columns", lists.gold_columns), lists.gold_encoding
+        )
+        outputs = {
+            name: one(self.sources[name], given, naming, lists.encoding)
+            for name, given in self.outputs.items()
+        }
         self.check_filled(outputs, gold)
         return outputs, gold
 

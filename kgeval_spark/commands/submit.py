@@ -35,13 +35,14 @@ def submit(
     worker: str | None = None,
     expert: bool = False,
     dry_run: bool = False,
+    encoding: str | None = None,
 ) -> Status:
     name = checked_name("worker", worker.strip()) if worker is not None else None
     with writing(store, target.runs.request(), dry_run) as workspace:
         release = target.release or _last_with(workspace.store, target.audit)
         opened = open_audit(workspace, release, target.audit, target.engine)
         given = files if isinstance(files, Sequence) and not isinstance(files, str) else [files]
-        read = [_answer_file(file, name) for file in given]
+        read = [_answer_file(file, name, encoding) for file in given]
         last, found = _to_releases(opened, read, close, expert, route=target.release is None)
         now = read_status(workspace.store, *last)
     if not dry_run:
@@ -128,9 +129,9 @@ def _homes(newest: StoredAudit, beliefs: set[str]) -> dict[str, list[str]]:
     return homes | waiting
 
 
-def _answer_file(given: Input, worker: str | None) -> AnswerFile:
+def _answer_file(given: Input, worker: str | None, encoding: str | None) -> AnswerFile:
     if isinstance(given, str | os.PathLike):
-        return read_answer_file(given, worker)
+        return read_answer_file(given, worker, encoding)
     return read_answers(source_of(given), driver_rows(given, HAS_ANSWERS), worker)
 
 

@@ -8,7 +8,14 @@ from typing import Annotated, ClassVar
 
 from kgeval_spark.errors import KgevalError
 from kgeval_spark.files.location import Location
-from kgeval_spark.files.reading import GivenColumns, Reading, format_named
+from kgeval_spark.files.reading import (
+    Encoding,
+    GivenColumns,
+    Reading,
+    encoding_named,
+    format_named,
+    quoting_named,
+)
 from kgeval_spark.flags import Flag
 
 MAX_OUTPUTS = 20
@@ -36,6 +43,9 @@ def _thresholds(given: str | Iterable[Share]) -> tuple[Fraction, ...]:
 _tau = partial(Flag, metavar="SHARE", convert=_threshold)
 _sweep = partial(Flag, metavar="SHARE,SHARE", convert=_thresholds)
 _GoldColumns = Annotated[GivenColumns, Flag("As --columns, for the gold standard.", "NAMES")]
+_GoldEncoding = Annotated[
+    str | None, Flag("As --encoding, for the gold standard.", "NAME", convert=encoding_named)
+]
 
 
 @dataclass(frozen=True)
@@ -76,7 +86,13 @@ class ListReading:
         GivenColumns, Flag("An output's columns, as term=phrase, or with no header -,term,hypernym.", "NAMES")
     ] = None
     gold_columns: _GoldColumns = None
+    encoding: Encoding = None
+    gold_encoding: _GoldEncoding = None
     language: Annotated[str | None, Flag("The language of an ontology's labels. Default: all.", "TAG")] = None
+
+    def stored(self) -> dict[str, object]:
+        """Return what tells one stored scoring from another."""
+        return {"columns": self.columns, "gold_columns": self.gold_columns, "language": self.language}
 
 
 @dataclass(frozen=True)
@@ -88,6 +104,10 @@ class GraphReading:
         str | None, Flag("As --format, for the gold standard.", "NAME", convert=format_named)
     ] = None
     gold_columns: _GoldColumns = None
+    gold_encoding: _GoldEncoding = None
+    gold_quoting: Annotated[
+        str | None, Flag("As --quoting, for the gold standard.", "WAY", convert=quoting_named)
+    ] = None
     local_names: Annotated[
         bool, Flag("Compare IRIs without their namespace, and literals without their type.")
     ] = False

@@ -184,3 +184,15 @@ def test_a_code_page_must_be_named(tmp_path):
     for name in ("ansi-ish", "base64"):
         with pytest.raises(KgevalError, match="no encoding"):
             encoding_named(name)
+
+
+@pytest.mark.runtimes("embedded", "classic")
+def test_a_runtime_takes_the_given_encoding_and_quoting(spark, tmp_path):
+    path = saved(tmp_path, f'{HEADER}Zoë\tp\t"Heroes"\n'.encode("cp1252"))
+    assert on_runtime(spark, path, encoding="cp1252", quoting="doubled") == [("Zoë", "p", "Heroes")]
+
+
+@pytest.mark.runtimes("classic")
+def test_long_comments_may_lead_a_remote_file(spark, tmp_path):
+    path = saved(tmp_path, "# a note\n" * 42 + f"{HEADER}a\tp\tb\n")
+    assert on_runtime(spark, far(path)) == [("a", "p", "b")]

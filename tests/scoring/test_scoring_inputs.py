@@ -222,3 +222,10 @@ def test_a_cycle_in_an_output_is_only_warned_of(caplog):
 def test_a_bad_setting_is_refused(options, message):
     with pytest.raises(kg.KgevalError, match=message):
         kg.score_terms(TERMS, TERMS, **options)
+
+
+@pytest.mark.parametrize("score", [kg.score_terms, kg.score_classes, kg.score_triples])
+def test_an_output_and_the_gold_standard_have_each_their_encoding(tmp_path, score):
+    text = "term,hypernym\ncafé,place\n"
+    old, new = saved(tmp_path, "a.csv", text.encode("cp1252")), saved(tmp_path, "b.csv", text)
+    assert score(old, new, encoding="cp1252").f1 == score(new, old, gold_encoding="cp1252").f1 == 1

@@ -1,7 +1,7 @@
 """Real votes that a simulation gives again."""
 
 from kgeval_spark.audit.simulation.crowd import Recorded
-from kgeval_spark.crowd.formats.answers import ANSWER_COLUMNS, HAS_ANSWERS, answer_in, limited
+from kgeval_spark.crowd.formats.answers import ANSWER_COLUMNS, HAS_ANSWERS, answer_in, belief_in, limited
 from kgeval_spark.files.inputs import Input, driver_rows, source_of
 from kgeval_spark.files.table import Row, report_strays
 from kgeval_spark.hashing import nodes_by_id
@@ -17,7 +17,7 @@ def read_replay(release: Release, given: Input, *earlier: Release) -> Recorded:
     votes: dict[str, list[bool | None]] = {}
     for row in limited(driver_rows(given, HAS_ANSWERS)):
         if (word := "unsure" if _passed(row) else answer_in(row)) and word in _VERDICTS:
-            votes.setdefault(row.belief(), []).append(_VERDICTS[word])
+            votes.setdefault(belief_in(row), []).append(_VERDICTS[word])
     by_node = {node: votes[belief] for belief, node in nodes_by_id(votes, release.salt).items()}
     there = {node for one in (release, *earlier) for node in one.members().among(list(by_node))}
     report_strays(source_of(given), len(votes), len(there))

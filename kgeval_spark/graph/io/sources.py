@@ -9,9 +9,9 @@ from kgeval_spark.files.columns import Wanted, typed_names
 from kgeval_spark.files.formats.base import Reader
 from kgeval_spark.files.formats.json_lines import reader_of_keys
 from kgeval_spark.files.formats.parquet import schema_of
-from kgeval_spark.files.formats.registry import reader_for
 from kgeval_spark.files.listing import list_local
 from kgeval_spark.files.location import Location, local_path
+from kgeval_spark.files.readers import reader_of
 from kgeval_spark.files.reading import PLAIN, Reading
 from kgeval_spark.files.table import SmallTable
 from kgeval_spark.graph.io.tables import Table, from_driver, from_frame, refuse_rows, together
@@ -65,7 +65,7 @@ def _tables(
     else:
         for file in files:
             lines = None if local_path(file) else runtime.files.first_lines(file)
-            alike[reader_for(file, format, wanted, how.columns, lines)].append(file)
+            alike[reader_of(file, format, wanted, how, lines)].append(file)
     return [
         Table(some[0], reader.columns, *runtime.read_text(some, reader)) for reader, some in alike.items()
     ]

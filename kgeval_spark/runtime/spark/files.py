@@ -11,7 +11,7 @@ from pyspark.sql import functions as F
 
 from kgeval_spark.errors import InputError
 from kgeval_spark.files.formats.delta import refuse_delta, refuse_delta_parts
-from kgeval_spark.files.formats.headers import HEADER_WITHIN
+from kgeval_spark.files.formats.headers import TOP_LINES
 from kgeval_spark.files.listing import MAX_FILES, PATTERN, Listing, is_hidden, listing
 from kgeval_spark.files.location import Location, file_uri, input_path, unglobbed, uri_of
 from kgeval_spark.files.text import COMPRESSED, EMPTY_BYTES, MAX_LINE_BYTES, decoded
@@ -65,7 +65,7 @@ class SparkFiles:
     def first_lines(self, file: str) -> Iterator[str]:
         start = self._spark.read.text(unglobbed(file)).where(F.col("_metadata.file_block_start") == 0)
         lines = start.select(F.substring(F.col("value").cast("binary"), 1, MAX_LINE_BYTES + 1))
-        yield from decoded(file, (bytes(line) + b"\n" for (line,) in lines.take(HEADER_WITHIN)))
+        yield from decoded(file, (bytes(line) + b"\n" for (line,) in lines.take(TOP_LINES)))
 
     def content(self, file: str, most: int) -> bytes | None:
         found = files_under(self._spark, [unglobbed(file)])
