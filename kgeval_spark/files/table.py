@@ -1,12 +1,13 @@
 """A small table on the driver, row by row, with the line that each row came from."""
 
-from collections.abc import Mapping, Sequence
+import json
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from kgeval_spark.errors import InputError
 from kgeval_spark.files.columns import TRIPLE, Wanted
 from kgeval_spark.files.text import BadRow
-from kgeval_spark.identity import PADDING, belief_id
+from kgeval_spark.identity import PADDING, STATEMENT, belief_id
 from kgeval_spark.progress import log
 
 NAMES_A_BELIEF: Wanted = (("belief_id",), TRIPLE)
@@ -51,7 +52,7 @@ class Row:
             return self.cells["belief_id"].lower()
         if not all(self.cells.get(part) for part in TRIPLE):
             raise self.error(NAMES_NO_BELIEF)
-        return belief_id(*(self.cells[part] for part in TRIPLE))
+        return belief_id(*(self.cells[part] for part in TRIPLE), self.cell(STATEMENT))
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,14 @@ def report_strays(source: str, named: int, found: int) -> None:
         raise InputError(source, "it names no belief of this release. Compare its terms with the graph's.")
     if found < named:
         log.warning("%s names %s beliefs that are not in this release.", source, f"{named - found:,}")
+
+
+def as_cell(values: Iterable[str]) -> str:
+    """Several values make a JSON array. One stands alone, unless it could pass for several."""
+    kept = [value for value in values if value]
+    if len(kept) == 1 and not (kept[0].startswith("[") and kept[0].endswith("]")):
+        return kept[0]
+    return json.dumps(kept, ensure_ascii=False) if kept else ""
 
 
 def as_text(value: object) -> str:

@@ -15,7 +15,7 @@ from kgeval_spark.files.table import EMPTY_TERM, NAMES_NO_BELIEF, NO_ROWS
 from kgeval_spark.graph.frames import collides, long, materialise, small_frame
 from kgeval_spark.graph.io.tables import Table
 from kgeval_spark.hashing import ID_SPLIT
-from kgeval_spark.identity import BELIEF_ID, BRACKETED_IRI, ID_DIGITS
+from kgeval_spark.identity import BELIEF_ID, BRACKETED_IRI, ID_DIGITS, STATEMENT
 
 MAX_PREDICATES = 100_000
 TOO_MANY_PREDICATES = (
@@ -79,13 +79,13 @@ def read_beliefs(table: Table, for_joins: bool = True) -> Beliefs:
 def named_node(table: Table, salt: int) -> Column:
     """Return the node that each row names, by `belief_id` or by its three parts."""
     given = F.lower(table.cell("belief_id"))
-    named = F.when(given != "", given).otherwise(_belief_id(*(encoded(table.cell(part)) for part in TRIPLE)))
+    named = F.when(given != "", given).otherwise(_own_id(table))
     return F.when(named.rlike(rf"^{BELIEF_ID}\z"), node_of(named, salt))
 
 
 def own_node(table: Table, salt: int) -> Column:
     """Return the node of each row of a graph, whatever its own `belief_id` column may say."""
-    return node_of(_belief_id(*(encoded(table.cell(part)) for part in TRIPLE)), salt)
+    return node_of(_own_id(table), salt)
 
 
 def lacks_a_term(table: Table) -> Column:
@@ -109,9 +109,24 @@ def encoded(term: Column) -> Column:
     return F.when(term.startswith("<"), bare).otherwise(term)
 
 
-def _belief_id(subject: Column, predicate: Column, object: Column) -> Column:
-    sized = [F.concat(F.octet_length(term).cast("string"), F.lit(":"), term) for term in (subject, predicate)]
-    return F.concat(F.lit("b"), _digits(F.sha2(F.concat(*sized, object), 256), 1, ID_DIGITS))
+def _own_id(table: Table) -> Column:
+    return _belief_id(*(encoded(table.cell(part)) for part in TRIPLE), *_statement(table))
+
+
+def _statement(table: Table) -> list[Column]:
+    """Most tables have none, and are spared its cost."""
+    return [table.cell(STATEMENT)] if STATEMENT in table.columns else []
+
+
+def _belief_id(subject: Column, predicate: Column, object: Column, statement: Column | None = None) -> Column:
+    parts = [_sized(subject), _sized(predicate), object]
+    if statement is not None:
+        parts.insert(0, F.when(statement != "", F.concat(F.lit("s"), _sized(statement))).otherwise(""))
+    return F.concat(F.lit("b"), _digits(F.sha2(F.concat(*parts), 256), 1, ID_DIGITS))
+
+
+def _sized(text: Column) -> Column:
+    return F.concat(F.octet_length(text).cast("string"), F.lit(":"), text)
 
 
 def _digits(text: Column, start: int, count: int) -> Column:
@@ -133,8 +148,10 @@ def _identified(table: Table, salt: int) -> DataFrame:
         *(encoded(table.cell(part)).alias(part) for part in TRIPLE),
         F.array(*map(table.cell, _extra_columns(table))).cast("array<string>").alias("cells"),
         F.substring_index("file", "/", -1).alias("file"),
+        *(statement := _statement(table)),
     )
-    named = rows.withColumn("belief_id", _belief_id(*map(F.col, TRIPLE)))
+    named = rows.withColumn("belief_id", _belief_id(*map(F.col, TRIPLE), *statement))
+    named = named.select(*TRIPLE, "cells", "file", "belief_id")
     return named.withColumn("node", node_of(F.col("belief_id"), salt))
 
 
