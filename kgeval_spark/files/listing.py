@@ -20,7 +20,7 @@ PATTERN = re.compile(r"[*?\[]")
 
 @dataclass(frozen=True)
 class Listing:
-    """A folder that is one table, as Delta's is and Parquet's may be, is one entry."""
+    """A folder that is one table, as Delta's or GraphRAG's is and Parquet's may be, is one entry."""
 
     source: str
     formats: dict[str, str]
@@ -31,11 +31,11 @@ def list_local(location: Location, format: str | None) -> Listing | None:
     source, path = os.fspath(location), local_path(location)
     if path is None or format == "catalog":
         return None
+    if whole := _one_graph(source, path, format):
+        return whole
     if path.is_file():
-        return listing(source, [source], format or recognised(path), False)
+        return listing(source, [source], format, False)
     if path.is_dir():
-        if whole := format if format and not FORMATS[format].endings else recognised(path):
-            return Listing(source, {source: whole})
         found = [path]
     elif PATTERN.search(source):
         # The folder that we stand in is no part of the pattern.
@@ -52,6 +52,19 @@ def list_local(location: Location, format: str | None) -> Listing | None:
     names = sorted(file.as_posix() for file in files if _has_content(file))
     refuse_delta_parts(source, names, lambda log: Path(log).exists())
     return listing(source, names, format, path.is_dir())
+
+
+def _one_graph(source: str, path: Path, format: str | None) -> Listing | None:
+    """Find a folder that is read as a whole, such as a Delta table or a tool's output."""
+    if not path.exists() or (format and path.is_file()):
+        return None
+    of_folders = format if format and FORMATS[format].recogniser else None
+    found = recognised(path, of_folders or (format and "delta"))  # a Delta table's files are never a table
+    if not found:
+        return Listing(source, {source: of_folders}) if of_folders else None
+    if found[0] == path:
+        return Listing(source, {source: found[1]})
+    return Listing(source, {str(found[0]): found[1]})
 
 
 def is_hidden(relative: PurePath) -> bool:

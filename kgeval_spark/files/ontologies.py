@@ -1,13 +1,11 @@
 """The statements of an ontology's file, from which come rules, or classes to score."""
 
-import re
 from collections.abc import Iterator, Sequence
 
-from kgeval_spark.errors import InputError
 from kgeval_spark.files.columns import TRIPLE
-from kgeval_spark.files.formats.registry import format_of, reader_for
+from kgeval_spark.files.formats.registry import format_in, format_of, reader_for
 from kgeval_spark.files.table import MAX_DRIVER_CHARS
-from kgeval_spark.files.text import check_size, opened, without_bad_rows
+from kgeval_spark.files.text import check_size, without_bad_rows
 
 
 def ontology_statements(file: str) -> Iterator[Sequence[str]]:
@@ -18,12 +16,6 @@ def ontology_statements(file: str) -> Iterator[Sequence[str]]:
 
 
 def _syntax_of(file: str) -> str:
-    """Editors save any syntax under .owl."""
-    if (format := format_of(file)) and format != "rdfxml":
-        return format
-    with opened(file) as data:
-        start = data.read(10_000).decode("utf-8-sig", "replace")
-    if re.search(r"<Ontology\s[^>]*xmlns=\"http://www.w3.org/2002/07/owl#|^\s*Prefix[(:]", start):
-        cause = "this syntax of OWL is not read (OWL/XML, functional or Manchester)."
-        raise InputError(file, f"{cause} Save it as Turtle or RDF/XML.")
-    return "rdfxml" if start.lstrip().startswith(("<?xml", "<!", "<rdf:", "<RDF")) else "turtle"
+    """A file with an ending of its own, such as .skos, is not taken for a table."""
+    format = format_in(file)
+    return "turtle" if format == "table" and not format_of(file) else format

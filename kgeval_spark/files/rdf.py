@@ -39,6 +39,9 @@ def term_of(node: Any) -> str:
         text: str = node.value
         if text and text == text.strip(PADDING) and not _LIKE_ANOTHER_TERM.match(text):
             return text
+    if kind is Literal and node.language:  # Oxigraph's lenient parser of JSON-LD keeps a tag's capitals
+        quoted, _, tag = str(node).rpartition("@")
+        return f"{quoted}@{tag.lower()}"
     return f"<<( {node} )>>" if kind is Triple else str(node)
 
 

@@ -52,7 +52,7 @@ class Row:
             return self.cells["belief_id"].lower()
         if not all(self.cells.get(part) for part in TRIPLE):
             raise self.error(NAMES_NO_BELIEF)
-        return belief_id(*(self.cells[part] for part in TRIPLE), self.cell(STATEMENT))
+        return belief_id(*(self.cells.get(part, "") for part in (*TRIPLE, STATEMENT)))
 
 
 @dataclass(frozen=True)
@@ -80,9 +80,11 @@ def as_cell(values: Iterable[str]) -> str:
 
 
 def as_text(value: object) -> str:
-    """Spell a typed cell as Spark does, but for fractions and times."""
+    """Spell a typed cell as Spark does, but for fractions and times. A list is a JSON array."""
     if isinstance(value, bytes | bytearray):
         value = value.decode(errors="replace")
+    if isinstance(value, list):
+        return json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=str)
     return (
         str(value).lower() if isinstance(value, bool) else "" if value is None else str(value).strip(PADDING)
     )

@@ -202,7 +202,7 @@ def test_json_values_stay_as_written(tmp_path):
     lines = '{"s": 1.10, "p": "p", "o": 1e5}\n{"s": "NA", "p": "p", "o": true, "By": ["x", 20]}\n'
     assert on_driver(write(tmp_path / "a.jsonl", lines), "by") == [
         ("1.10", "p", "1e5", ""),
-        ("NA", "p", "true", "x|20"),
+        ("NA", "p", "true", '["x", "20"]'),
     ]
 
 
@@ -234,7 +234,7 @@ def test_columns_can_be_named(tmp_path, text, columns):
         ("a.jsonl", '{"s": "a", "p": "p", "o": "b"}\n{"s": "a", "p": "p"}', "line 2: .* is empty"),
         ("a.jsonl", '{"s": "a", "p": "p", "o": "b", "o": "c"}', "line 1: an object has one key twice"),
         ("a.jsonl", '{"s": "a", "p": "p", "o": "\\ud800"}', "line 1: .* surrogate"),
-        ("a.json", '[\n{"s": "a", "p": "p", "o": "b"}\n]', "line 1: the line is not JSON"),
+        ("a.json", '[\n{"s": "a", "p": "p", "o": "b"},\n]', "line 3: it is not JSON"),
         ("a.csv", "subject,predicate,object\na,p,b\n".encode("utf-16"), "line 1: the text is not UTF-8"),
         ("a.txt", NT, "4 fields.*--format"),
         ("a.tsv", "New York\tUnited States\n", "no header names the columns"),

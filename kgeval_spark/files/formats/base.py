@@ -6,9 +6,20 @@ from dataclasses import dataclass
 from functools import partial
 from typing import ClassVar
 
+from kgeval_spark.errors import InputError
 from kgeval_spark.files.table import Row
-from kgeval_spark.files.text import BadRow, Record, lines_of, opened, without_bad_rows
+from kgeval_spark.files.text import (
+    COMPRESSED,
+    BadRow,
+    Record,
+    existing_path,
+    lines_of,
+    opened,
+    without_bad_rows,
+)
 
+MAX_WHOLE_BYTES = 500_000_000
+"""For a format whose parts refer to one another, so that one process holds all of a file."""
 _CHUNK = 1 << 20
 
 
@@ -46,3 +57,35 @@ class TextReader(Reader):
         with opened(path) as data:
             pieces = iter(partial(data.read, _CHUNK), b"") if self.document else lines_of(data)
             yield from self.scan(path, pieces)
+
+
+class UnsplitReader(TextReader):
+    """It takes lines, but all of a file's go to one task."""
+
+    document = True
+
+    def records(self, path: str) -> Iterator[Record | BadRow]:
+        with opened(path) as data:
+            yield from self.scan(path, lines_of(data))
+
+
+def whole_file(path: str) -> bytes:
+    file = existing_path(path)
+    if file.suffix.lower() not in COMPRESSED:
+        check_whole(path, file.stat().st_size)
+    with opened(path) as data:
+        return joined(path, iter(partial(data.read, _CHUNK), b""))
+
+
+def joined(source: str, pieces: Iterable[bytes]) -> bytes:
+    kept, size = [], 0
+    for piece in pieces:
+        kept.append(piece)
+        check_whole(source, size := size + len(piece))
+    return b"".join(kept)
+
+
+def check_whole(source: str, size: int) -> None:
+    if size > MAX_WHOLE_BYTES:
+        cause = f"this format is read in one process, and may have {MAX_WHOLE_BYTES:,} bytes."
+        raise InputError(source, f"{cause} Save the graph as CSV, Parquet or N-Triples, which have no limit.")

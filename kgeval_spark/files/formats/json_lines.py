@@ -10,12 +10,13 @@ from typing import Any
 from kgeval_spark.errors import InputError
 from kgeval_spark.files.columns import TRIPLE, Columns, Wanted, check_columns, column_name, column_names
 from kgeval_spark.files.formats.base import TextReader
+from kgeval_spark.files.formats.json_documents import decoder_as_written, json_cell, without_repeats
 from kgeval_spark.files.table import MAX_DRIVER_ROWS
 from kgeval_spark.files.text import BadRow, Record, decoded, fault_in
-from kgeval_spark.identity import PADDING
 
 MAX_KEYS = 200
 TOO_MANY_KEYS = f"its objects have more than {MAX_KEYS} different keys."
+HALF_A_PAIR = "a \\u escape is half of a surrogate pair."
 
 
 @dataclass(frozen=True)
@@ -23,22 +24,16 @@ class JsonLines(TextReader):
     keys: tuple[str, ...]  # the file's names for the columns; without any, a line is an array of them
 
     def scan(self, source: str, lines: Iterable[bytes], at_start: bool = True) -> Iterator[Record | BadRow]:
-        terms = [i for i, name in enumerate(self.columns) if name in TRIPLE]
-        decoder = json.JSONDecoder(
-            parse_int=str, parse_float=str, parse_constant=str, object_pairs_hook=_object
-        )
+        decoder = decoder_as_written()
         for number, line in enumerate(decoded(source, lines), 1):
             if not line.strip():
                 continue
             try:
                 if fault := fault_in(line):
                     raise ValueError(fault)
-                values = _values(decoder.decode(line), self.keys, len(self.columns))
-                if nested := [self.columns[i] for i in terms if isinstance(values[i], list | dict)]:
-                    raise ValueError(f"the {nested[0]} is a list or an object. Give one value on each line.")
-                cells = [_text(value) for value in values]
+                cells = self.cells_in(decoder.decode(line))
                 if "\\u" in line and fault_in("".join(cells)):
-                    raise ValueError("a \\u escape is half of a surrogate pair.")
+                    raise ValueError(HALF_A_PAIR)
             except (json.JSONDecodeError, RecursionError) as error:
                 reason = error.msg if isinstance(error, json.JSONDecodeError) else "it is nested too deeply"
                 cause = f"the line is not JSON ({reason}). Write one object on each line."
@@ -47,6 +42,14 @@ class JsonLines(TextReader):
                 yield BadRow(number, str(error), line)
             else:
                 yield Record(number, cells)
+
+    def cells_in(self, row: Any) -> list[str]:
+        """Raise a ValueError that says what is wrong with the row."""
+        values = _values(row, self.keys, len(self.columns))
+        for name, value in zip(self.columns, values, strict=True):
+            if name in TRIPLE and isinstance(value, list | dict):
+                raise ValueError(f"the {name} is a list or an object. Give one value on each line.")
+        return [json_cell(value) for value in values]
 
 
 def reader(source: str, lines: Iterable[str], wanted: Wanted, given: Columns) -> JsonLines:
@@ -75,25 +78,10 @@ def keys_in(lines: Iterable[str]) -> set[str]:
     return keys
 
 
-def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    found = dict(pairs)
-    if len(found) < len(pairs):
-        raise ValueError("an object has one key twice. Keep one.")
-    return found
-
-
 def _values(value: Any, keys: Sequence[str], width: int) -> list[Any]:
     if keys and isinstance(value, dict):
-        found = _object([(column_name(key), inner) for key, inner in value.items()])
+        found = without_repeats([(column_name(key), inner) for key, inner in value.items()])
         return [found.get(key) for key in keys]
     if not keys and isinstance(value, list) and len(value) == width:
         return value
     raise ValueError(f"each line must hold one object, or each an array of {width} values.")
-
-
-def _text(value: Any) -> str:
-    if isinstance(value, str):
-        return value.strip(PADDING)
-    if isinstance(value, list):
-        return "|".join(map(_text, value))  # as KGX writes a list in a table
-    return "" if value is None else json.dumps(value, ensure_ascii=False)

@@ -9,12 +9,15 @@ from kgeval_spark.files.columns import Wanted, typed_names
 from kgeval_spark.files.formats.base import Reader
 from kgeval_spark.files.formats.json_lines import reader_of_keys
 from kgeval_spark.files.formats.parquet import schema_of
-from kgeval_spark.files.formats.registry import reader_for
+from kgeval_spark.files.formats.rdf import negation
+from kgeval_spark.files.formats.rdf.ntriples import RdfLines, UnsplitRdfLines
+from kgeval_spark.files.formats.registry import START_BYTES, by_start, has_look_alikes, reader_for
 from kgeval_spark.files.listing import list_local
 from kgeval_spark.files.location import Location, local_path
 from kgeval_spark.files.reading import PLAIN, Reading
 from kgeval_spark.files.table import SmallTable
 from kgeval_spark.graph.io.tables import Table, from_driver, from_frame, refuse_rows, together
+from kgeval_spark.identity import NEGATION
 from kgeval_spark.runtime.base import Runtime
 from kgeval_spark.runtime.failures import unreadable_refused
 from kgeval_spark.runtime.sessions import runtime_of
@@ -43,9 +46,12 @@ def scan_table(spark: SparkSession, given: Source, wanted: Wanted, how: Reading)
         by_format = defaultdict(list)
         for file, format in found.formats.items():
             by_format[format].append(file)
-        tables = [
-            table for pair in by_format.items() for table in _tables(runtime, source, *pair, wanted, how)
-        ]
+        tables = []
+        for format, files in by_format.items():
+            if not (how.format or local_path(files[0])) and has_look_alikes(format):
+                # A look at each file would be a job for each, so the first speaks for all.
+                format = by_start(format, "".join(runtime.files.first_lines(files[0]))[:START_BYTES])
+            tables += _tables(runtime, source, format, files, wanted, how)
         return together(source, tables)
 
 
@@ -66,9 +72,18 @@ def _tables(
         for file in files:
             lines = None if local_path(file) else runtime.files.first_lines(file)
             alike[reader_for(file, format, wanted, how.columns, lines)].append(file)
-    return [
-        Table(some[0], reader.columns, *runtime.read_text(some, reader)) for reader, some in alike.items()
-    ]
+    return [_text_table(runtime, some, reader) for reader, some in alike.items()]
+
+
+def _text_table(runtime: Runtime, files: list[str], reader: Reader) -> Table:
+    table = Table(files[0], reader.columns, *runtime.read_text(files, reader))
+    if type(reader) is RdfLines:
+        predicate = table.cell("predicate")
+        parts = predicate.isin(*negation.PREDICATES) | (table.cell("object") == negation.ASSERTION)
+        # The parts of a negated statement may have gone to different tasks.
+        if not table.frame.where(parts | predicate.startswith(NEGATION)).isEmpty():
+            return _text_table(runtime, files, UnsplitRdfLines(reader.columns))
+    return table
 
 
 def _json_groups(
