@@ -286,6 +286,7 @@ def test_graphml_as_networkx_and_yed_write_it(tmp_path, caplog):
         ({"a.json": '{"relationships": [{"source": "a", "type": "p"}]}'}, "object is empty"),
         ({"a.json": '{"lc": 1, "type": "not_implemented", "id": ["GraphDocument"]}'}, "model_dump"),
         ({"a.json": json.dumps(LINK) + '\n{"type": "edge"}'}, "line 2: it holds no node"),
+        ({"a.csv": ONE_FILE["all.csv"] + ",,,,,0,7,P,"}, "line 5: its _start or _end is no node"),
         ({"n.csv": "id:ID,name,:LABEL\n1,a,B\n"}, "give its folder"),
         ({"rels.csv": ":START_ID,:END_ID\n1,2\n"}, "have no type"),
         (IMPORT | {"more.csv": "1,2,P\n"}, "more.csv: it has no Neo4j header"),
