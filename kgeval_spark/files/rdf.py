@@ -39,9 +39,9 @@ def term_of(node: Any) -> str:
         text: str = node.value
         if text and text == text.strip(PADDING) and not _LIKE_ANOTHER_TERM.match(text):
             return text
-    if kind is Literal and node.language:  # Oxigraph's lenient parser of JSON-LD keeps a tag's capitals
+    if kind is Literal and node.language is not None:  # a lenient parser may keep capitals, or an empty tag
         quoted, _, tag = str(node).rpartition("@")
-        return f"{quoted}@{tag.lower()}"
+        return f"{quoted}@{tag.lower()}" if tag else term_of(Literal(node.value))
     return f"<<( {node} )>>" if kind is Triple else str(node)
 
 

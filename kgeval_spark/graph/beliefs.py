@@ -1,6 +1,6 @@
 """Turn a table's rows into distinct beliefs with ids. `identity` and `hashing` say the same in Python."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from operator import xor
 
@@ -33,6 +33,7 @@ class Beliefs:
     sources_digest: str  # of their other columns
     salt: int
     key_salt: int
+    described: bool  # whether statements may make several beliefs of one triple
 
 
 def read_beliefs(table: Table, for_joins: bool = True) -> Beliefs:
@@ -73,7 +74,17 @@ def read_beliefs(table: Table, for_joins: bool = True) -> Beliefs:
         sources_digest=f"{_extra_columns(table)} {others}",
         salt=salt,
         key_salt=key_salt,
+        described=STATEMENT in table.columns,
     )
+
+
+def distinct_triples(beliefs: Beliefs) -> Beliefs:
+    """Keep one fact for each triple, since a rule's support counts pairs and not statements about them."""
+    if not beliefs.described:
+        return beliefs
+    facts = materialise(beliefs.facts.dropDuplicates(["predicate_id", "subject_key", "object_key"]))
+    sizes = dict(facts.groupBy("predicate").count().collect())
+    return replace(beliefs, facts=facts, predicates={name: sizes[name] for name in beliefs.predicates})
 
 
 def named_node(table: Table, salt: int) -> Column:

@@ -16,7 +16,7 @@ from kgeval_spark.files.formats.property_graphs import edges, nodes
 from kgeval_spark.files.reading import PLAIN
 from kgeval_spark.files.small import read_small
 from kgeval_spark.files.table import NAMES_A_BELIEF
-from kgeval_spark.graph.beliefs import named_node, read_beliefs
+from kgeval_spark.graph.beliefs import distinct_triples, named_node, read_beliefs
 from kgeval_spark.graph.io.sources import read_table, scan_table
 
 DESCRIBED = ("edge_statement", "evidence", "source_document", "subject_type", "object_type", "weight")
@@ -206,6 +206,7 @@ def test_a_statement_is_part_of_a_beliefs_id(spark, tmp_path):
     found = dict(beliefs.frame.select("belief_id", "node").collect())
     assert set(found) == {belief_id("a", "p", "b", one) for one in statements} and len(found) == 3
     assert belief_id("a", "p", "b") in found
+    assert (distinct_triples(beliefs).facts.count(), distinct_triples(beliefs).predicates) == (1, {"p": 1})
     assert {row.belief() for row in read_small(path, NAMES_A_BELIEF).rows} == set(found)
     table = read_table(spark, path, NAMES_A_BELIEF)
     assert {node for (node,) in table.frame.select(named_node(table, 0)).collect()} == set(found.values())

@@ -47,7 +47,7 @@ def converted(turtle, form):
         ("a.rdf", NT),
         ("a.nt", "# Made by hand\n" + TURTLE),
         ("a.skos", f"PREFIX : <{X}>\n" + TURTLE.partition("\n")[2]),
-        ("a.ttl", XML),
+        ("a.ttl", XML.replace("<code>", '<code xml:lang="">')),
         ("a.skos", XML),
         ("a.owl", json.dumps({"@context": CONTEXT, "@graph": [ZOE, AL]})),
         ("a.json", json.dumps({"@graph": [ZOE, AL], "@context": CONTEXT}, indent=1)),

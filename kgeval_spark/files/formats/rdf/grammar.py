@@ -13,7 +13,7 @@ from kgeval_spark.files.rdf import NO_BASE
 
 SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:")
 _NOT_IN_AN_IRI = re.compile(r'[\x00-\x20<>"{}|^`\\]')
-_LANGUAGE = re.compile(r"[A-Za-z]+(-[A-Za-z0-9]+)*")
+_LANGUAGE = re.compile(r"[A-Za-z]+(-[A-Za-z0-9]+)*|")  # XML has xml:lang="" for none
 
 
 def fault_of(term: Any) -> str | None:
