@@ -238,7 +238,7 @@ def test_nodes_of_one_name_stay_apart(tmp_path):
     ("text", "row"),
     [
         (":START_ID(Author),:END_ID(Book),:TYPE\n1,1,P\n", ("Author 1", "P", "Book 1", "", "")),
-        ("to:END_ID;from:START_ID;t:TYPE;negated:boolean\nb;a;P;true\n", ("a", "P", "b", "true", "")),
+        ("to:END_ID;from:START_ID;t:TYPE;negated:boolean\nb;a;P;false\n", ("a", "P", "b", "false", "")),
         (":START_ID,:END_ID,relation,by:string[]\na,b,P,x;y\n", ("a", "P", "b", "", '["x", "y"]')),
         (":START_ID(A),:START_ID(A),:END_ID(A),:TYPE\n1,2,3,P\n", ("A 12", "P", "A 3", "", "")),
     ],
