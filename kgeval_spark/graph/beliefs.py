@@ -83,7 +83,7 @@ def distinct_triples(beliefs: Beliefs) -> Beliefs:
     if not beliefs.described:
         return beliefs
     facts = materialise(beliefs.facts.dropDuplicates(["predicate_id", "subject_key", "object_key"]))
-    sizes = dict(facts.groupBy("predicate").count().collect())
+    sizes: dict[str, int] = dict(facts.groupBy("predicate").count().collect())
     return replace(beliefs, facts=facts, predicates={name: sizes[name] for name in beliefs.predicates})
 
 
