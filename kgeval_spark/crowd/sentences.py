@@ -10,10 +10,9 @@ from collections.abc import Mapping, Sequence
 from kgeval_spark.crowd.terms import Phrase, ends_of, words_of
 from kgeval_spark.files.location import Location
 from kgeval_spark.files.small import read_rows
-from kgeval_spark.identity import RDF_TYPE, encode_term
+from kgeval_spark.identity import NEGATION, RDF_TYPE, encode_term
 
 _PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
-NEGATED = "not "
 _PARTS = ("subject", "predicate", "object")
 
 
@@ -40,8 +39,8 @@ def sentence(
     triple: tuple[str, str, str], names: Mapping[str, str], templates: Mapping[str, str], between: str = " | "
 ) -> str:
     """`between` parts the terms of a belief whose predicate makes no sentence."""
-    if triple[1].startswith(NEGATED) and triple[1] not in templates:
-        asserted = triple[0], triple[1].removeprefix(NEGATED), triple[2]
+    if triple[1].startswith(NEGATION) and triple[1] not in templates:
+        asserted = triple[0], triple[1].removeprefix(NEGATION), triple[2]
         return f"It is not the case that: {sentence(asserted, names, templates, between)}"
     subject, object = ends_of(triple, names)
     parts = dict(

@@ -10,9 +10,8 @@ from functools import cache
 from typing import NamedTuple
 
 from kgeval_spark.files.table import FALSE_WORDS, MISSING_WORDS, TRUE_WORDS
-from kgeval_spark.identity import encode_term
+from kgeval_spark.identity import NEGATION, encode_term
 
-NOT = "not "
 NOT_IN_PREDICATE = r"^(?:NOT|Not|not) ?\| ?| ?\| ?NOT$"
 """As in NOT|enables, which the Gene Ontology's annotations have."""
 
@@ -70,7 +69,7 @@ def stated_predicate(cells: Mapping[str, str], markers: Mapping[str, Marker]) ->
         elif _has(word, marker.doubtful) or (marker.asserted and not _has(word, marker.asserted)):
             raise ValueError(f"{name} is '{cells[name][:60]}{IN_DOUBT}")
     # What this program writes has both the prefix and the column.
-    return NOT + encode_term(bare.removeprefix(NOT)) if negated else predicate
+    return NEGATION + encode_term(bare.removeprefix(NEGATION)) if negated else predicate
 
 
 def unmarked(columns: Sequence[str]) -> list[str]:

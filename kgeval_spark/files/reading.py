@@ -25,7 +25,7 @@ GivenColumns = Several | Mapping[str, str] | None
 
 
 def format_named(given: str | None) -> str | None:
-    word = given and "".join(filter(str.isalpha, given.lower()))
+    word = given and "".join(filter(str.isalnum, given.lower()))
     word = word and _FORMAT_WORDS.get(word, word)
     if given and word not in FORMATS:
         raise KgevalError(f"There is no format {given!r}. Choose from: {', '.join(FORMATS)}.")
@@ -65,7 +65,8 @@ class Reading:
     TITLE: ClassVar = "Reading the graph"
 
     format: Annotated[
-        str | None, Flag(f"{', '.join(FORMATS)}. Default: by the ending.", "NAME", convert=format_named)
+        str | None,
+        Flag(f"{', '.join(FORMATS)}. Default: by the ending and the content.", "NAME", convert=format_named),
     ] = None
     columns: Annotated[
         Columns,

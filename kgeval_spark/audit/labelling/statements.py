@@ -9,9 +9,9 @@ from kgeval_spark.crowd.evidence import Passage, passages_about, texts_in
 from kgeval_spark.crowd.sentences import sentence
 from kgeval_spark.crowd.terms import ends_of
 from kgeval_spark.files.columns import TRIPLE
+from kgeval_spark.identity import STATEMENT
 from kgeval_spark.release.release import Release
 
-_STATED = "edge_statement"
 _SOURCES = ("url", "source_url", "evidence_url", "source_document", "source", "link")
 _WEB = re.compile(r"https?://[^\s/?#]+\S*", re.IGNORECASE)
 _MOST_LINKS = 5
@@ -39,7 +39,7 @@ def statements_of(
     for release in reversed(releases):
         built = release.build.detail
         names |= release.names(row[part] for row in rows for part in TRIPLE)
-        columns = [name for name in built.columns if name in (built.evidence_column, _STATED, *_SOURCES)]
+        columns = [name for name in built.columns if name in (built.evidence_column, STATEMENT, *_SOURCES)]
         found = release.extra_columns([row["node"] for row in rows], [*columns, *shown])
         cells |= {node: (built.evidence_column, values) for node, values in found.items()}
 
@@ -49,7 +49,7 @@ def statements_of(
             cells.get(row["node"], (None, {})),
         )
         own = {term: names[term] for term in triple if term in names}
-        stated = " ".join(values.get(_STATED, ()))
+        stated = " ".join(values.get(STATEMENT, ()))
         prose = stated or sentence(triple, own, templates, between=" ")
         texts = texts_in(values.get(evidence or "", ()))
         sources = texts_in(cell for column in _SOURCES for cell in values.get(column, ()))

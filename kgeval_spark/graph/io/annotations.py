@@ -15,6 +15,7 @@ from kgeval_spark.graph.frames import materialise
 from kgeval_spark.graph.io.negation import with_negation
 from kgeval_spark.graph.io.numbers import bad_cell, number_columns, number_in, signal_fault, signal_value
 from kgeval_spark.graph.io.tables import Table, refuse_rows
+from kgeval_spark.identity import STATEMENT
 from kgeval_spark.progress import log
 
 MAX_SIGNALS = 32
@@ -29,7 +30,9 @@ class Signals:
 
 def read_signals(table: Table, beliefs: Beliefs) -> Signals:
     table = _stated(table)
-    given = [name for name in unmarked(table.columns) if name and name not in (*TRIPLE, "belief_id")]
+    given = [
+        name for name in unmarked(table.columns) if name and name not in (*TRIPLE, "belief_id", STATEMENT)
+    ]
     found = number_columns(table, given[: 4 * MAX_SIGNALS])
     # With no other, the first cell of text says best what is wrong.
     columns = [one for one in found if not one.is_text] or found

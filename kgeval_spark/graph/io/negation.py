@@ -5,9 +5,10 @@ from dataclasses import replace
 from pyspark.sql import Column
 from pyspark.sql import functions as F
 
-from kgeval_spark.files.negation import IN_DOUBT, NOT, NOT_IN_PREDICATE, markers_in
+from kgeval_spark.files.negation import IN_DOUBT, NOT_IN_PREDICATE, markers_in
 from kgeval_spark.graph.beliefs import encoded
 from kgeval_spark.graph.io.tables import Table
+from kgeval_spark.identity import NEGATION
 
 
 def with_negation(table: Table) -> Table:
@@ -25,8 +26,10 @@ def with_negation(table: Table) -> Table:
             faults.append(F.when(doubt & ~_has(word, marker.negated) & (predicate != ""), cause))
     if faults:
         table = table.without(F.coalesce(*faults))
-    bare = F.regexp_replace(F.regexp_replace(predicate, NOT_IN_PREDICATE, ""), f"^{NOT}", "")
-    stated = F.when(negated & (predicate != ""), F.concat(F.lit(NOT), encoded(bare))).otherwise(predicate)
+    bare = F.regexp_replace(F.regexp_replace(predicate, NOT_IN_PREDICATE, ""), f"^{NEGATION}", "")
+    stated = F.when(negated & (predicate != ""), F.concat(F.lit(NEGATION), encoded(bare))).otherwise(
+        predicate
+    )
     name = f"c{table.columns.index('predicate')}"
     return replace(table.changed(lambda frame: frame.withColumn(name, stated)), stated=True)
 

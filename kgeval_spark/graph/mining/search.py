@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from kgeval_spark.graph.beliefs import Beliefs
+from kgeval_spark.graph.beliefs import Beliefs, distinct_triples
 from kgeval_spark.graph.mining.candidates import Counted, supported
 from kgeval_spark.graph.mining.direct import count_direct
 from kgeval_spark.graph.mining.paths import plan_paths
@@ -21,6 +21,7 @@ def mine_rules(beliefs: Beliefs, settings: MiningSettings) -> list[Rule]:
 
 def learn(beliefs: Beliefs, settings: MiningSettings) -> LearnedRules:
     log.info("Mining rules")
+    beliefs = distinct_triples(beliefs)
     graph = steps_of(beliefs, settings)
     named = [PathStep(name, back) for name in beliefs.predicates for back in (False, True)]
     paths = plan_paths(graph)  # first, as it is the likeliest to refuse

@@ -8,7 +8,7 @@ from typing import Any
 
 from kgeval_spark.errors import InputError
 from kgeval_spark.files.formats.json_documents import parse_json
-from kgeval_spark.files.formats.registry import RDF_FORMATS, format_of
+from kgeval_spark.files.formats.registry import RDF_FORMATS, format_in, format_of
 from kgeval_spark.files.listing import list_local
 from kgeval_spark.files.location import local_path
 from kgeval_spark.files.table import MAX_DRIVER_CHARS, MAX_DRIVER_ROWS
@@ -49,7 +49,7 @@ def files_of(given: Any) -> list[str]:
 
 
 def is_rdf(file: str) -> bool:
-    return format_of(file) in RDF_FORMATS or ending_of(file) == ".skos"
+    return format_in(file) in RDF_FORMATS or ending_of(file) == ".skos"
 
 
 def grid_of(source: str, given: Any, naming: Naming, ragged: bool, encoding: str | None = None) -> Grid:

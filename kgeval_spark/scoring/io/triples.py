@@ -11,13 +11,13 @@ from kgeval_spark.files.columns import TRIPLE, USUAL, typed_names
 from kgeval_spark.files.formats.headers import possible_headers
 from kgeval_spark.files.formats.registry import format_of
 from kgeval_spark.files.location import input_path
-from kgeval_spark.files.negation import NOT, markers_in, stated_predicate
+from kgeval_spark.files.negation import markers_in, stated_predicate
 from kgeval_spark.files.rdf import is_node, literal_of, local_name
 from kgeval_spark.files.reading import MOSTLY_BAD, Reading, mostly_bad
 from kgeval_spark.files.small import read_small
 from kgeval_spark.files.table import EMPTY_TERM, FALSE_WORDS, NO_ROWS, TRUE_WORDS
 from kgeval_spark.files.text import ending_of, text_of
-from kgeval_spark.identity import encode_term
+from kgeval_spark.identity import NEGATION, encode_term
 from kgeval_spark.progress import log
 from kgeval_spark.scoring.distance import normalise
 from kgeval_spark.scoring.io import grid as words
@@ -81,7 +81,7 @@ def items_of(beliefs: Iterable[ScoredBelief], local_names: bool) -> dict[Item, I
         return known[term]
 
     def predicate_form(name: str) -> str:
-        return NOT + form(name.removeprefix(NOT)) if name.startswith(NOT) else form(name)
+        return NEGATION + form(name.removeprefix(NEGATION)) if name.startswith(NEGATION) else form(name)
 
     return {(s, p, o): (form(s), predicate_form(p), form(o)) for s, p, o, _ in beliefs}
 
