@@ -145,3 +145,14 @@ def test_answers_to_the_two_questions_never_mix(people, built, tmp_path):
     assert (kg.next_batch(people).size, kg.next_batch(people, audit="text").size) == (0, 3)
     one_round(people, TRUE, audit="text", release="2")
     assert kg.compare(people, "1", "2", audit="text").change == 1
+
+
+def test_a_belief_with_a_statement_of_its_own_is_asked_in_those_words(tmp_path):
+    rows = [(f"Ship {i}", "related to", "Ely", f"Ship {i} was built in Ely.") for i in range(60)]
+    kg.build(write_table(tmp_path / "kg.csv", (*TRIPLE, "edge_statement"), rows), store := tmp_path / "store")
+    batch = kg.next_batch(store, tmp_path / "b.csv", size=20)
+    assert all(row["question"] == f"Is this true? {row['subject']} was built in Ely." for row in batch.rows)
+    assert (batch.wordings, batch.templates_file) == ([], None)
+    now = one_round(store, {kg.belief_id(*row): i % 4 > 0 for i, row in enumerate(rows)})[1]
+    [only] = now.predicates
+    assert (only.accuracy, only.low, only.high) == (now.accuracy, now.low, now.high)

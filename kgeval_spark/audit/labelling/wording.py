@@ -13,6 +13,7 @@ from kgeval_spark.estimation.design.weighting import WEIGHT_UNIT, uniform
 from kgeval_spark.estimation.engine import Engine
 from kgeval_spark.files.columns import TRIPLE
 from kgeval_spark.files.writing import write_file
+from kgeval_spark.identity import STATEMENT
 from kgeval_spark.release.release import Release
 from kgeval_spark.results.auditing import Wording
 
@@ -32,9 +33,11 @@ def common_wordings(release: Release, engine: Engine) -> list[Wording]:
     even = replace(uniform(len(sizes), len(engine.summary.feature_names), common[:0]), by_predicate=weights)
     rows = engine.smallest(even, 0, _TRIES * len(common))
     nodes = rows.node[np.unique(rows.predicate_id, return_index=True)[1]].tolist()
-    triples = {
-        row["predicate"]: tuple(row[part] for part in TRIPLE) for row in release.beliefs(nodes).to_pylist()
-    }
+    beliefs = release.beliefs(nodes).to_pylist()
+    stated = release.extra_columns(nodes, [STATEMENT] * (STATEMENT in release.build.detail.columns))
+    # A belief that has a statement of its own is not worded by its predicate.
+    worded = (row for row in beliefs if not stated.get(row["node"], {}).get(STATEMENT))
+    triples = {row["predicate"]: tuple(row[part] for part in TRIPLE) for row in worded}
     names = release.names(term for triple in triples.values() for term in triple)
     return [
         Wording(
@@ -51,7 +54,7 @@ def common_wordings(release: Release, engine: Engine) -> list[Wording]:
 def write_templates(wordings: list[Wording], folder: Path) -> str | None:
     """A file that is there may have been edited, so it stays."""
     path, text = folder / TEMPLATES_FILE, io.StringIO()
-    if path.exists():
+    if path.exists() or not wordings:
         return None
     rows = [(guarded(one.predicate), one.template, one.beliefs, guarded(one.example)) for one in wordings]
     csv.writer(text, lineterminator="\n").writerows([("predicate", "template", "beliefs", "example"), *rows])

@@ -1,6 +1,7 @@
 """An audit's results as rows of the store."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -36,6 +37,11 @@ def write_results(
         figures["baseline"] = audit.baseline.name
         write_change(attempt, strategy, observed, audit.baseline.name, predicates)
     breakdown, vote_log = strategy.breakdown(observed), assignments.vote_log
+    if np.count_nonzero(audit.engine.summary.beliefs) == 1:  # the one predicate is the whole
+        whole = {name: getattr(assessment.estimate, name) for name in ("accuracy", "low", "high")}
+        breakdown = replace(
+            breakdown, **{name: np.full(len(predicates), value, float) for name, value in whole.items()}
+        )
     attempt.write("estimates", [_headline(audit.loop, observed, assessment, answered, breakdown) | figures])
     attempt.write("predicate_estimates", _predicate_rows(predicates, audit.engine.summary.beliefs, breakdown))
     attempt.write("group_estimates", group_rows(audit.release, audit.scope, strategy, observed))
