@@ -12,6 +12,7 @@ from kgeval_spark.errors import KgevalError
 from kgeval_spark.files.columns import TRIPLE
 from kgeval_spark.files.location import Location
 from kgeval_spark.identity import BELIEF_ID, belief_id
+from kgeval_spark.progress import log
 from kgeval_spark.results.explaining import (
     Explanation,
     Suspect,
@@ -36,9 +37,12 @@ def suspects(store: Location, target: Target, top: int, unlabelled: bool) -> Sus
 
 
 def _listed(audit: StoredAudit, top: int, unlabelled: bool) -> Suspects:
-    rows = current_suspects(audit)
+    rows = current_suspects(audit, top)
     predicted = [row for row in rows if row["label"] != "false"]
     shown = (predicted if unlabelled else rows)[:top]
+    if len(shown) < top:
+        left = "have no label" if unlabelled else "are not judged true"
+        log.info("--top asks for %s, and only %s beliefs in scope %s.", f"{top:,}", f"{len(shown):,}", left)
     return Suspects(
         release=audit.release.name,
         audit=audit.name,

@@ -277,9 +277,24 @@ def test_a_corrected_answer_replaces_a_bounded_table(audited, tmp_path, monkeypa
     first = suspects(store, top=1).suspects[0].belief_id
     monkeypatch.setattr(findings, "MAX_SUSPECTS", 5)
     kg.submit(answer_file(tmp_path / "again.csv", [{"belief_id": first}], {first: True}), store)
-    found = suspects(store)
+    found = suspects(store, top=5)
     assert (found.judged_false, found.predicted) == (5, 5)
     assert first not in {one.belief_id for one in found.suspects}
+
+
+def test_more_suspects_than_are_stored(audited, tmp_path, monkeypatch, caplog):
+    store, labels = shutil.copytree(audited[0], tmp_path / "store"), audited[1]
+    whole = suspects(store, top=200).suspects
+    monkeypatch.setattr(findings, "MAX_SUSPECTS", 5)
+    kg.submit(answer_file(tmp_path / "a.csv", [vars(whole[0])], {whole[0].belief_id: True}), store)
+    kg.submit(answer_file(tmp_path / "b.csv", [vars(whole[0])], {whole[0].belief_id: False}), store)
+    assert len(current(store, "suspects")) == 10
+    assert suspects(store, top=200).suspects == whole
+    assert len(suspects(store, top=200, unlabelled=True).suspects) == 200
+    with caplog.at_level("INFO", "kgeval_spark"):
+        listed = len(suspects(store, top=10_000).suspects)
+    assert listed == kg.status(store).beliefs - sum(labels.values())
+    assert f"only {listed:,} beliefs in scope are not judged true" in caplog.text
 
 
 def test_the_rules_agreement_is_a_plain_count(audited, ecg, tmp_path):

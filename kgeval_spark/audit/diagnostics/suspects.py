@@ -19,7 +19,7 @@ from kgeval_spark.store.details import Progress
 from kgeval_spark.store.store import Attempt
 
 MAX_SUSPECTS = 1000
-"""Of those judged false, and as many that are predicted."""
+"""The store has this many of those judged false, and as many that are predicted."""
 
 
 @dataclass(frozen=True)
@@ -28,11 +28,11 @@ class Diagnostics:
     rules: list[dict[str, Any]]
 
 
-def current_suspects(audit: StoredAudit) -> list[dict[str, Any]]:
-    """Return the stored rows by rank, or work them out if none are current."""
+def current_suspects(audit: StoredAudit, wanted: int = 0) -> list[dict[str, Any]]:
+    """Return rows by rank, with the first `wanted` of each kind. The stored ones serve if they can."""
     progress = audit.progress
-    if progress.findings_basis != _basis(audit, progress.closed):
-        return _diagnosed(audit, progress.closed).suspects
+    if wanted > MAX_SUSPECTS or progress.findings_basis != _basis(audit, progress.closed):
+        return _diagnosed(audit, progress.closed, max(wanted, MAX_SUSPECTS)).suspects
     return sorted(
         audit.release.store.written_by("suspects", progress.findings_attempt), key=itemgetter("rank")
     )
@@ -43,7 +43,7 @@ def write_diagnostics(attempt: Attempt, audit: StoredAudit, progress: Progress) 
     basis = _basis(audit, progress.closed)
     if not (progress.closed or audit.baseline) or progress.findings_basis == basis:
         return progress
-    found = _diagnosed(audit, progress.closed)
+    found = _diagnosed(audit, progress.closed, MAX_SUSPECTS)
     attempt.write("suspects", found.suspects)
     attempt.write("rules", found.rules)
     return replace(progress, findings_attempt=attempt.id, findings_basis=basis)
@@ -54,12 +54,12 @@ def _basis(audit: StoredAudit, closed: int) -> str:
     return digest_of([audit.release.version, closed, sorted(answers.items())])
 
 
-def _diagnosed(audit: StoredAudit, closed: int) -> Diagnostics:
+def _diagnosed(audit: StoredAudit, closed: int, most: int) -> Diagnostics:
     release, strategy = audit.release, audit.loop.strategy
     observed = strategy.view(audit.observed(closed))
     chances, summary = Predictions(strategy, observed), strategy.engine.summary
-    judged = chances.labels.nodes[chances.labels.scores == 0][:MAX_SUSPECTS].tolist()
-    predicted = strategy.engine.least_likely(chances.weighting, MAX_SUSPECTS)
+    judged = chances.labels.nodes[chances.labels.scores == 0][:most].tolist()
+    predicted = strategy.engine.least_likely(chances.weighting, most)
     causes, nodes = causes_of(chances, summary, predicted), predicted.node.tolist()
     coupled = chances.labelled.node[chances.labelled.block_id != NO_BLOCK].tolist()
     clashing, rivals = (
