@@ -1,23 +1,23 @@
 """Work out which beliefs an audit asks about."""
 
-from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from functools import reduce
 from operator import and_
 
 from kgeval_spark.audit.options import UNSET
 from kgeval_spark.audit.state import previous_of
 from kgeval_spark.errors import KgevalError
-from kgeval_spark.files.columns import TRIPLE, column_name
+from kgeval_spark.files.columns import TRIPLE
 from kgeval_spark.files.inputs import Input, preread
-from kgeval_spark.files.table import NAMES_A_BELIEF, as_text
-from kgeval_spark.identity import digest_of, encode_term
+from kgeval_spark.files.table import NAMES_A_BELIEF
+from kgeval_spark.identity import digest_of
+from kgeval_spark.progress import log
+from kgeval_spark.release.conditions import ColumnCondition, GivenConditions, conditions_of
 from kgeval_spark.release.release import Release
+from kgeval_spark.results.wording import counted
 from kgeval_spark.runtime.belief_set import BeliefSet
 from kgeval_spark.store.details import Progress
-
-Conditions = Mapping[str, str | Sequence[str]]
-"""A belief must have one of the given values in each of the columns."""
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Scope:
         return digest_of(sorted(pairs)) if pairs else None
 
 
-def given_scope(release: Release, listed: "Input | None", where: Conditions) -> Scope | None:
+def given_scope(release: Release, listed: "Input | None", where: GivenConditions) -> Scope | None:
     """Return the scope that a call asks for, if it asks for any."""
     if isinstance(listed, str) and listed.strip().lower() in UNSET:
         return find_scope(release, None, where)
@@ -41,7 +41,7 @@ def given_scope(release: Release, listed: "Input | None", where: Conditions) -> 
 
 
 def gold_scope(
-    release: Release, audit: str, listed: "Input | None", where: Conditions, labelled: BeliefSet
+    release: Release, audit: str, listed: "Input | None", where: GivenConditions, labelled: BeliefSet
 ) -> Scope:
     """Return the labelled beliefs of the scope that is given, or else of the one that the audit has."""
     progress = release.store.audits(release.name).get(audit)
@@ -116,29 +116,48 @@ def alike(old: Progress, new: Progress) -> bool:
     return bool(same_conditions) or (old.family or old.scope) == (new.family or new.scope)
 
 
-def find_scope(release: Release, listed: "Input | None", where: Conditions, *within: BeliefSet) -> Scope:
+def find_scope(release: Release, listed: "Input | None", where: GivenConditions, *within: BeliefSet) -> Scope:
     """Return the beliefs that are listed, if a list is given, meet the conditions and are in each table."""
     parts, conditions = list(within), dict[str, list[str]]()
     if listed is not None:
         table = preread(listed, NAMES_A_BELIEF)
         parts.append(release.reader.own(release.reader_for(table).listed(table)))
-    for column, values in where.items():
-        several = isinstance(values, Iterable) and not isinstance(values, str)
-        texts = [as_text(value) for value in (values if several else [values])]
-        parts.append(_meeting(release, column, texts))
-        conditions[column_name(column)] = texts
+    asked = conditions_of(where, [*TRIPLE, *release.build.detail.columns])
+    for condition in asked:
+        parts.append(_meeting(release, condition))
+        conditions.setdefault(condition.key, []).extend(condition.values)
     if not parts:
         return Scope(None, None)
     found = reduce(and_, parts).materialised()
     if not found.size:
-        raise KgevalError("No belief is in scope. Check --where's columns and values, and --scope.")
+        raise KgevalError(
+            "No belief is in scope. Check --where's columns and values, and --scope."
+            + " A comparison's operator follows the column at once, as in 'support>=3'."
+            * any(value.startswith(("<", ">", "!=")) for one in asked for value in one.values)
+        )
     whole = found.size == release.build.detail.beliefs
     identity = None if whole else f"{found.size}:{found.digest}"
     return Scope(None if whole else found, identity, conditions or None, listed is not None)
 
 
-def _meeting(release: Release, name: str, values: Sequence[str]) -> BeliefSet:
-    column, columns = column_name(name), [*TRIPLE, *release.build.detail.columns]
-    if column not in columns:
-        raise KgevalError(f"The graph has no column {name!r}. It has: {', '.join(columns)}.")
-    return release.reader.meeting(column, list(map(encode_term, values)) if column in TRIPLE else values)
+def _meeting(release: Release, condition: ColumnCondition) -> BeliefSet:
+    reader, column = release.reader, condition.column
+    if condition.orders:
+        kind = "number" if isinstance(condition.bound, Decimal) else "date"
+        if odd := reader.with_cell(column, condition.is_incomparable).size:
+            log.warning(
+                "--where passes over a value of %s that is no %s, in %s.",
+                column,
+                kind,
+                counted(odd, "belief"),
+            )
+        return reader.with_cell(column, condition.is_in_order)
+    if column in TRIPLE:
+        equal = reader.with_terms(column, sorted(condition.spellings))
+    else:
+        equal = reader.with_cell(column, condition.equals)
+    if condition.operator == "=":
+        return equal
+    if not (equal := equal.materialised()).size:
+        log.warning("--where leaves out no belief by its %s. Compare the spellings.", column)
+    return reader.members() - equal

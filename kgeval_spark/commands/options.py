@@ -11,6 +11,7 @@ from kgeval_spark.runtime.request import RuntimeOptions
 
 if TYPE_CHECKING:
     from kgeval_spark.files.inputs import Input
+    from kgeval_spark.release.conditions import GivenConditions
 
 _ENGINES = ("auto", "spark", "local")
 
@@ -21,14 +22,15 @@ def _engine(name: str) -> str:
     return name
 
 
-def _conditions(texts: Sequence[str]) -> dict[str, list[str]]:
-    found: dict[str, list[str]] = {}
-    for text in texts:
-        column, equals, value = text.partition("=")
-        if not equals:
-            raise KgevalError(f"--where takes COLUMN=VALUE, and was given {text!r}.")
-        found.setdefault(column.strip().lower(), []).append(value.strip())
-    return found
+def _conditions(given: "GivenConditions | None") -> "GivenConditions | None":
+    """Refuse before any build what is no condition. The rest can be told only from the graph's columns."""
+    for text in [given] if isinstance(given, str) else () if isinstance(given, Mapping) else given or ():
+        if not (isinstance(text, str) and set(text) & set("=<>")):
+            raise KgevalError(
+                f"--where takes COLUMN=VALUE or a comparison, and was given {text!r}. "
+                "In a shell, put a comparison in quotes, as in --where 'support>=3'."
+            )
+    return given
 
 
 STORE = Flag("The folder or URI that holds all state.", "DIR")
@@ -68,12 +70,12 @@ class ScopeOptions:
 
     scope: Annotated["Input | None", Flag("Ask only about the beliefs that this file names.", "FILE")] = None
     where: Annotated[
-        Mapping[str, str | Sequence[str]] | None,
+        "GivenConditions | None",
         Flag(
-            "Ask only about the beliefs that meet this condition.",
-            "COLUMN=VALUE",
+            "Ask only about the beliefs that meet this condition, such as source=wiki or 'support>=3'.",
+            "CONDITION",
             repeatable=True,
-            parse=_conditions,
+            convert=_conditions,
         ),
     ] = None
 

@@ -18,6 +18,7 @@ from kgeval_spark.files.inputs import Input
 from kgeval_spark.files.table import SmallTable, report_strays
 from kgeval_spark.hashing import nodes_by_id
 from kgeval_spark.inference.block import Block
+from kgeval_spark.release.conditions import CellTest, passing
 from kgeval_spark.release.local_engine import LocalEngine
 from kgeval_spark.release.reader import EDGE, GROUNDING, Accumulator, Labels, ReleaseReader, groundings_of
 from kgeval_spark.runtime.belief_set import ArrowBeliefSet, BeliefSet
@@ -33,14 +34,17 @@ class ArrowReader(ReleaseReader):
     def stored_scope(self, attempt_id: str) -> BeliefSet:
         return ArrowBeliefSet(self._tables.read("scopes", {"attempt_id": [attempt_id]}, ["node"])["node"])
 
-    def meeting(self, column: str, values: Sequence[str]) -> BeliefSet:
-        if column in TRIPLE:
-            return ArrowBeliefSet(self.read("beliefs", ["node"], **{column: values})["node"])
+    def with_terms(self, part: str, terms: Sequence[str]) -> BeliefSet:
+        return ArrowBeliefSet(self.read("beliefs", ["node"], **{part: terms})["node"])
+
+    def with_cell(self, column: str, test: CellTest) -> BeliefSet:
         found = []
-        for beliefs in self.read("beliefs", ["node", "sources"]).to_batches():
-            cells = pc.map_lookup(beliefs["sources"].flatten().field("columns"), column, "first")
-            meets = pc.is_in(cells, pa.array(values, pa.string()))
-            found.append(beliefs["node"].take(pc.list_parent_indices(beliefs["sources"]).filter(meets)))
+        for beliefs in self.read("beliefs", ["node", column if column in TRIPLE else "sources"]).to_batches():
+            nodes, cells = beliefs.columns
+            if column not in TRIPLE:
+                nodes = nodes.take(pc.list_parent_indices(cells))
+                cells = pc.map_lookup(cells.flatten().field("columns"), column, "first")
+            found.append(nodes.filter(passing(test, cells)))
         return ArrowBeliefSet(pa.chunked_array(found, pa.int64()))
 
     def listed(self, table: "Input | SmallTable") -> BeliefSet:

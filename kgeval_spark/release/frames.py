@@ -18,6 +18,7 @@ from kgeval_spark.files.table import NAMES_A_BELIEF, SmallTable
 from kgeval_spark.graph.frames import materialise, small_frame
 from kgeval_spark.graph.io.annotations import read_labels, read_listed
 from kgeval_spark.graph.io.sources import read_table
+from kgeval_spark.release.conditions import CellTest, passing
 from kgeval_spark.release.reader import EDGE, GROUNDING, Accumulator, Labels, ReleaseReader, groundings_of
 from kgeval_spark.release.spark_engine import SparkEngine
 from kgeval_spark.runtime.belief_set import BeliefSet
@@ -36,12 +37,17 @@ class FrameReader(ReleaseReader):
     def stored_scope(self, attempt_id: str) -> BeliefSet:
         return self._set(self._workspace.spark_tables.frame("scopes", attempt_id))
 
-    def meeting(self, column: str, values: Sequence[str]) -> BeliefSet:
+    def with_terms(self, part: str, terms: Sequence[str]) -> BeliefSet:
+        return self._set(self._frame("beliefs").where(F.col(part).isin(*terms)))
+
+    def with_cell(self, column: str, test: CellTest) -> BeliefSet:
         beliefs = self._frame("beliefs")
         if column in TRIPLE:
-            return self._set(beliefs.where(F.col(column).isin(*values)))
-        rows = beliefs.select("node", F.explode("sources").alias("row"))
-        return self._set(rows.where(F.col("row.columns")[column].isin(*values)).select("node").distinct())
+            cells = beliefs.select("node", F.col(column).alias("cell"))
+        else:
+            rows = beliefs.select("node", F.explode("sources").alias("row"))
+            cells = rows.select("node", F.col("row.columns")[column].alias("cell"))
+        return self._set(cells.mapInArrow(partial(_passing_nodes, test), "node long").distinct())
 
     def listed(self, table: "Input | SmallTable") -> BeliefSet:
         rows = read_table(self._workspace.spark, table, NAMES_A_BELIEF)
@@ -93,6 +99,11 @@ class FrameReader(ReleaseReader):
 
     def _set(self, rows: DataFrame) -> BeliefSet:
         return FrameBeliefSet(self._workspace, rows)
+
+
+def _passing_nodes(test: CellTest, batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    for batch in batches:
+        yield pa.record_batch({"node": batch["node"].filter(passing(test, batch["cell"]))})
 
 
 def _accumulated(empty: bytes, salt: int, batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:

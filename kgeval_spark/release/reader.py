@@ -17,6 +17,7 @@ from kgeval_spark.files.inputs import Input
 from kgeval_spark.files.table import SmallTable
 from kgeval_spark.hashing import nodes_of
 from kgeval_spark.inference.groundings import Groundings
+from kgeval_spark.release.conditions import CellTest
 from kgeval_spark.release.local_engine import rows_of
 from kgeval_spark.runtime.belief_set import BeliefSet
 from kgeval_spark.runtime.workspace import Workspace
@@ -83,8 +84,12 @@ class ReleaseReader(ABC):
     def stored_scope(self, attempt_id: str) -> BeliefSet: ...
 
     @abstractmethod
-    def meeting(self, column: str, values: Sequence[str]) -> BeliefSet:
-        """Return the beliefs that have one of the values in a column of the graph."""
+    def with_terms(self, part: str, terms: Sequence[str]) -> BeliefSet:
+        """Return the beliefs whose subject, predicate or object is one of the terms."""
+
+    @abstractmethod
+    def with_cell(self, column: str, test: CellTest) -> BeliefSet:
+        """Return the beliefs of which some row passes the test, in a column of the graph."""
 
     @abstractmethod
     def listed(self, table: "Input | SmallTable") -> BeliefSet:
