@@ -5,7 +5,7 @@ import os
 from kgeval_spark.building.options import BuildOptions
 from kgeval_spark.files.columns import NAMED, TRIPLE, Wanted
 from kgeval_spark.files.formats.registry import RDF_FORMATS, format_of
-from kgeval_spark.files.inputs import Input, file_digest, preread, source_of
+from kgeval_spark.files.inputs import Input, file_digest, loaded, preread, source_of
 from kgeval_spark.files.listing import list_local
 from kgeval_spark.files.reading import PLAIN, Reading
 from kgeval_spark.files.table import NAMES_A_BELIEF, NAMES_A_COST, SmallTable
@@ -22,7 +22,9 @@ class BuildSpec:
     def __init__(self, kg: Input, options: BuildOptions) -> None:
         self.reading, self.uses, self.limits = options.reading, options.uses, options.limits
         given = {"kg": kg, **vars(options.tables)}
-        self.tables: dict[str, Input] = {kind: table for kind, table in given.items() if table is not None}
+        self.tables: dict[str, Input] = {
+            kind: loaded(table) for kind, table in given.items() if table is not None
+        }
         sources, self.mining = options.sources, options.sources.mining
         self.rules = read_rules(sources.rules, sources.keep)
         self.rules += read_ontologies(sources.ontology, sources.type_predicate, MAX_RULES - len(self.rules))

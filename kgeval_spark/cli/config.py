@@ -19,7 +19,9 @@ def load_config(context: typer.Context, path: str | None) -> str | None:
         raise InputError(path, f"the settings cannot be read ({error}).") from None
     if isinstance(settings.get("spark"), bool):  # the flag, and not the table of Spark's settings
         settings["on_spark"] = settings.pop("spark")
-    context.meta["spark"] = _flattened(settings.pop("spark", {}), "spark")
+    context.meta["spark"] = settings.pop("spark", {})
+    if not isinstance(context.meta["spark"], dict):
+        raise InputError(path, "spark must be a table of Spark's settings, or true or false.")
     flags = {param.name: param for param in _params_under(context.find_root().command)}
     context.default_map = {}
     for key, value in settings.items():
@@ -40,10 +42,3 @@ def load_config(context: typer.Context, path: str | None) -> str | None:
 def _params_under(command: Any) -> list[Any]:
     below = getattr(command, "commands", {}).values()
     return [*command.params, *(param for one in below for param in _params_under(one))]
-
-
-def _flattened(value: Any, name: str) -> dict[str, str]:
-    if not isinstance(value, dict):
-        return {name: str(value).lower() if isinstance(value, bool) else str(value)}
-    names = {key: key if key.startswith("spark.") else f"{name}.{key}" for key in value}
-    return {k: v for key, inner in value.items() for k, v in _flattened(inner, names[key]).items()}

@@ -2,10 +2,13 @@
 
 import os
 from functools import partial
+from typing import Any
+
+import pyarrow as pa
 
 from kgeval_spark.crowd.formats.reading import check_no_answers
 from kgeval_spark.files.columns import TRIPLE
-from kgeval_spark.files.inputs import Input, preread
+from kgeval_spark.files.inputs import Input, loaded, preread
 from kgeval_spark.files.location import Location
 from kgeval_spark.files.reading import Reading
 from kgeval_spark.graph.io.graph import open_graph, read_graph
@@ -19,15 +22,21 @@ from kgeval_spark.runtime.request import Request, RuntimeOptions
 def mine(
     kg: Input, out: Location | None, how: Reading, settings: MiningSettings, runs: RuntimeOptions
 ) -> MiningResult:
-    path = None
+    kg, path = loaded(kg), None
     if out is not None:
-        path = rules_path(out, [kg] if isinstance(kg, str | os.PathLike) else kg.inputFiles())
+        path = rules_path(out, _files_of(kg))
         check_no_answers(path)
     beliefs, learned = runs.request(kg).attempt(partial(_learn, kg, how, settings))
     if path:
         write_rules(path, learned.rules)
     mined = [_described(one) for one in learned.rules]
     return MiningResult(beliefs, len(mined), learned.skipped, learned.past_top, mined)
+
+
+def _files_of(kg: Any) -> list[Location]:
+    if isinstance(kg, str | os.PathLike):
+        return [kg]
+    return [] if isinstance(kg, pa.Table) else list(kg.inputFiles())
 
 
 def _learn(kg: Input, how: Reading, settings: MiningSettings, request: Request) -> tuple[int, LearnedRules]:

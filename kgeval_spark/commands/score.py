@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from kgeval_spark.errors import InputError, KgevalError
-from kgeval_spark.files.columns import Columns
+from kgeval_spark.files.columns import TRIPLE, Columns
 from kgeval_spark.files.location import Location
 from kgeval_spark.progress import log
 from kgeval_spark.reporting.score_files import (
@@ -105,6 +105,23 @@ def by_name(files: Sequence[str]) -> dict[str, Any]:
     return named_files(files)
 
 
+def _in_memory(given: Any, graph: bool = False) -> Any:
+    """Return a table in memory as Arrow's. A graph gets the terms of a build."""
+    if is_spark_frame(given) or not hasattr(given, "__arrow_c_stream__"):
+        return given
+    if not (hasattr(given, "columns") or hasattr(given, "schema")):  # a Series, which is a list
+        return given.to_pylist() if hasattr(given, "to_pylist") else given
+    # Scoring files does not wait for Arrow to load.
+    from kgeval_spark.files.dataframes import arrow_table, text_table  # noqa: PLC0415
+
+    table = arrow_table(given)
+    if graph:
+        table = text_table(table, TRIPLE[:1] * table.num_columns)  # any column may prove to be a term
+    if all(name.isdigit() for name in table.column_names):  # as pandas numbers the columns with no names
+        return zip(*(column.to_pylist() for column in table.columns), strict=True)
+    return table
+
+
 def _is_flat(given: object) -> bool:
     return isinstance(given, list | tuple | set | frozenset) and any(isinstance(one, str) for one in given)
 
@@ -163,7 +180,7 @@ class Scoring:
 
         def one(source: str, given: Any, naming: Naming, encoding: str | None) -> Any:
             with local_copy(given, self._executors.fetch if self._on_executors else None) as local:
-                return read(source, local, naming, lists.language, encoding)
+                return read(source, _in_memory(local), naming, lists.language, encoding)
 
         naming = Naming.of("--columns", lists.columns)
         gold = one(
@@ -178,7 +195,9 @@ class Scoring:
 
     def read_graph(self, source: str, given: Any, how: Any) -> Any:
 
-        return read_triples(source, given, how, lambda *read: self._executors.collect(*read))
+        return read_triples(
+            source, _in_memory(given, graph=True), how, lambda *read: self._executors.collect(*read)
+        )
 
     def check_filled(self, outputs: Mapping[str, Any], gold: Any) -> None:
         if not gold:

@@ -1,6 +1,6 @@
 """The groups of beliefs that share a value in one of the graph's extra columns."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -41,7 +41,7 @@ def find_groups(table: Table, columns: Sequence[str], salt: int) -> Groups:
     return Groups(rows, pairs.join(ids, key, "inner").select("group_id", "node"))
 
 
-def _by_value(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+def _by_value(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
     for batch in batches:
         cells = batch["group_value"].cast(pa.string()).dictionary_encode()
         split = [cell_values(cell) or [""] for cell in cells.dictionary.to_pylist()]

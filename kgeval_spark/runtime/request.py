@@ -14,13 +14,14 @@ from kgeval_spark.files.location import Location, local_path
 from kgeval_spark.flags import Flag
 from kgeval_spark.progress import log
 from kgeval_spark.runtime.memory import most_rows
+from kgeval_spark.runtime.settings import spark_settings
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
     from kgeval_spark.runtime.base import Runtime
 
-Spark: TypeAlias = "SparkSession | Mapping[str, str] | Request | None"
+Spark: TypeAlias = "SparkSession | Mapping[str, Any] | Request | None"
 """The caller's session, or settings for one."""
 RUNTIMES = ("auto", "embedded", "spark")
 _Result = TypeVar("_Result")
@@ -45,7 +46,7 @@ class Request:
         if remote is not None and runtime == "embedded":
             raise KgevalError("--remote names a Spark server, so it cannot go with --runtime embedded.")
         if spark is None or isinstance(spark, Mapping):
-            settings = dict(spark or {})
+            settings = spark_settings(spark or {})
             stored = settings.pop("spark.remote", None)
             return Request(None, settings, runtime, stored if remote is None else remote)
         if remote is not None:

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 
 from pyspark.errors import PySparkRuntimeError
@@ -9,6 +10,7 @@ from pyspark.sql import SparkSession, is_remote
 
 from kgeval_spark.errors import NeedsSparkError
 from kgeval_spark.pandas_import import load_pandas
+from kgeval_spark.progress import log
 from kgeval_spark.runtime.base import Runtime
 from kgeval_spark.runtime.embedded.server import embedded_session
 from kgeval_spark.runtime.request import Request
@@ -25,10 +27,18 @@ def start(request: Request, held: ExitStack) -> Runtime:
             raise NeedsSparkError(request.obstacle)
         return runtime_of(embedded_session())
     if session := request.session or (request.remote is None and active_session()):
+        _warn_of_unused(session, request.settings)
         return runtime_of(session)
     if (remote := os.environ.get("SPARK_REMOTE") if request.remote is None else request.remote) is not None:
         return runtime_of(held.enter_context(connected(remote, request.settings)))
     return runtime_of(start_spark(request.settings, request.obstacle))
+
+
+def _warn_of_unused(session: SparkSession, settings: Mapping[str, str]) -> None:
+    for name, value in settings.items():
+        # A session has its jars under other names than it was given.
+        if not name.startswith("spark.jars") and session.conf.get(name, None) != value:
+            log.warning("A Spark session is running already, so it keeps its own %s.", name)
 
 
 def active_session() -> SparkSession | None:

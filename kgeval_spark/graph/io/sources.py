@@ -2,7 +2,9 @@
 
 from collections import defaultdict
 from functools import partial
+from typing import TypeAlias
 
+import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 
 from kgeval_spark.files.columns import Wanted, typed_names
@@ -20,10 +22,11 @@ from kgeval_spark.files.table import SmallTable
 from kgeval_spark.graph.io.tables import Table, from_driver, from_frame, refuse_rows, together
 from kgeval_spark.identity import NEGATION
 from kgeval_spark.runtime.base import Runtime
+from kgeval_spark.runtime.cells import cell_names, lists_as_json
 from kgeval_spark.runtime.failures import unreadable_refused
 from kgeval_spark.runtime.sessions import runtime_of
 
-Source = Location | SmallTable | DataFrame
+Source: TypeAlias = Location | SmallTable | DataFrame | pa.Table
 
 
 def read_table(spark: SparkSession, given: Source, wanted: Wanted) -> Table:
@@ -37,7 +40,11 @@ def scan_table(spark: SparkSession, given: Source, wanted: Wanted, how: Reading)
     """The caller must deal with the table's bad rows."""
     if isinstance(given, SmallTable):
         return from_driver(spark, given)
+    if isinstance(given, pa.Table):  # of text, and too large to be a SmallTable
+        frame = runtime_of(spark).upload(given.rename_columns(cell_names(given.column_names)))
+        return from_frame("DataFrame", frame.toDF(*given.column_names), wanted, how.columns)
     if isinstance(given, DataFrame):
+        given = lists_as_json(given, typed_names("DataFrame", given.columns, wanted, how.columns))
         return from_frame("DataFrame", given, wanted, how.columns, fixed=False)
     source, runtime = str(given), runtime_of(spark)
     with unreadable_refused(source):

@@ -18,6 +18,7 @@ from kgeval_spark.files.formats.base import Reader
 from kgeval_spark.files.formats.parquet import partition_keys
 from kgeval_spark.files.location import Location, local_path, unglobbed, uri_of
 from kgeval_spark.runtime.base import FrameTables, NamedTrial, Naming, Runtime, TextRows
+from kgeval_spark.runtime.cells import lists_as_json
 from kgeval_spark.runtime.dispatch import dispatching
 from kgeval_spark.runtime.failures import FAILURES
 from kgeval_spark.runtime.spark import text, trials
@@ -98,6 +99,10 @@ class SparkRuntime(Runtime):
         return text.json_keys(self, source, files)
 
     def read_typed(self, format: str, files: Sequence[str], naming: Naming) -> DataFrame:
+        frame = self._typed(format, files)
+        return lists_as_json(frame, naming(frame.columns))
+
+    def _typed(self, format: str, files: Sequence[str]) -> DataFrame:
         if format == "catalog":
             return self.spark.read.table(files[0])
         if format == "delta":
