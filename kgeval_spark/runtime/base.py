@@ -14,7 +14,7 @@ from pyspark.sql.pandas.types import from_arrow_schema
 from kgeval_spark.files.formats.base import Reader
 from kgeval_spark.files.listing import Listing
 from kgeval_spark.files.location import Location
-from kgeval_spark.runtime.failures import failures_refused
+from kgeval_spark.runtime.failures import failures_refused, failures_reported
 from kgeval_spark.store.store import Attempt
 from kgeval_spark.store.tables import Tables
 
@@ -68,6 +68,10 @@ class Runtime(ABC):
     def refusing(self, what: str) -> AbstractContextManager[None]:
         """A span in which the runtime's failures become a message that begins so."""
         return failures_refused(what)
+
+    def reporting(self) -> AbstractContextManager[None]:
+        """The span of one command, in which any failure of the runtime becomes a short message."""
+        return failures_reported("Spark" if self.name == "spark" else "The embedded runtime")
 
     def large_frames(self) -> AbstractContextManager[object]:
         """A span in which what is materialised may be as large as a graph that the driver cannot read."""

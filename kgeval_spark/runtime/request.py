@@ -89,7 +89,7 @@ class Request:
         """Start the runtime. On a cluster, its intermediate results go under `store`."""
         with ExitStack() as held:
             runtime = self.attempt(lambda request: _starting().start(request, held))
-            with runtime.working(store):
+            with runtime.reporting(), runtime.working(store):
                 yield runtime
 
     def attempt(self, work: Callable[["Request"], _Result]) -> _Result:

@@ -1,5 +1,6 @@
 """Sail as a runtime. It reads and writes only Parquet, in a temporary folder that is this user's alone."""
 
+import os
 import re
 import shutil
 import uuid
@@ -14,7 +15,7 @@ from tempfile import TemporaryDirectory, gettempdir
 
 import pyarrow as pa
 import pyarrow.parquet as pq
-from pyspark.sql import DataFrame
+from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.pandas.types import to_arrow_schema
 
 from kgeval_spark.errors import InputError, NeedsSparkError
@@ -35,29 +36,52 @@ from kgeval_spark.runtime.cells import BAD_ROWS, cell_names
 from kgeval_spark.runtime.dispatch import dispatching
 from kgeval_spark.runtime.embedded import inputs
 from kgeval_spark.runtime.embedded.tables import EmbeddedTables
-from kgeval_spark.runtime.failures import FAILURES
+from kgeval_spark.runtime.failures import FAILURES, lost_files
 from kgeval_spark.runtime.memory import counted
 
-_SCRATCH: ContextVar[Path] = ContextVar("scratch")
+_SCRATCH: ContextVar["_Scratch"] = ContextVar("scratch")
 _MISREAD = re.compile(r"[\[\]*?{}%#\\]")
 """Sail takes a path as a URL and a pattern."""
 _GROUPS_AT_ONCE = 16
 _OUT_OF_MEMORY = re.compile("Resources exhausted|Failed to allocate additional|allocation failed")
 
 
+class _Scratch:
+    """A command's temporary folder, and the files in it that its DataFrames read."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder, self.files = folder, [folder / "in-use"]
+        self.files[0].touch()
+
+    def check(self) -> None:
+        if not all(map(os.path.lexists, self.files)):
+            raise lost_files("The embedded runtime") from None
+
+
+def _check_scratch(**_: object) -> None:
+    if scratch := _SCRATCH.get(None):
+        scratch.check()
+
+
 class EmbeddedRuntime(Runtime):
     name = "embedded"
+
+    def __init__(self, spark: SparkSession) -> None:
+        super().__init__(spark)
+        # Sail finds no rows in a file that has gone, and says nothing, so each query ends with this check.
+        spark.registerProgressHandler(_check_scratch)
 
     @contextmanager
     def working(self, store: Location | None) -> Iterator[None]:
         if found := _MISREAD.search(gettempdir()):
             raise NeedsSparkError(f"The embedded runtime cannot use a TMPDIR with {found[0]} in its path.")
         with dispatching(connect=True), TemporaryDirectory(prefix="kgeval-") as folder:
-            token = _SCRATCH.set(Path(folder))
+            token = _SCRATCH.set(scratch := _Scratch(Path(folder)))
             try:
                 yield
-            except FAILURES as error:
-                if not _OUT_OF_MEMORY.search(str(error)):
+            except Exception as error:
+                scratch.check()
+                if not (isinstance(error, FAILURES) and _OUT_OF_MEMORY.search(str(error))):
                     raise
                 raise NeedsSparkError("This graph needs more memory than the embedded runtime has.") from None
             finally:
@@ -140,11 +164,12 @@ class EmbeddedRuntime(Runtime):
         return folder
 
     def read(self, path: Path) -> DataFrame:
+        _SCRATCH.get().files += [path, *(path.iterdir() if path.is_dir() else ())]
         return self.spark.read.parquet(str(path))
 
     @staticmethod
     def new_path(ending: str = "") -> Path:
-        return _SCRATCH.get() / f"{uuid.uuid4().hex}{ending}"
+        return _SCRATCH.get().folder / f"{uuid.uuid4().hex}{ending}"
 
     def __str__(self) -> str:
         return f"Sail {version('pysail')} in this process, with its port closed to others. It needs no Java"
