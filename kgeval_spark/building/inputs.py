@@ -1,10 +1,11 @@
 """Read a build's graph and its other tables as DataFrames."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from pyspark.sql import DataFrame, SparkSession
 
+from kgeval_spark.building.ontology import apply_ontology, with_signal
 from kgeval_spark.building.options import ColumnUses
 from kgeval_spark.building.spec import BuildSpec
 from kgeval_spark.errors import KgevalError
@@ -29,6 +30,7 @@ class Extras:
     costs: DataFrame | None
     names: DataFrame | None
     groups: Groups | None
+    rules: list[Rule]  # of the ontology
 
     def fingerprint(self, graph: Graph, spec: BuildSpec) -> str:
         """Return the same for the same content, whichever files it came in."""
@@ -39,6 +41,7 @@ class Extras:
             graph.excluded,
             spec.uses.group_by,
             spec.uses.evidence_column,
+            list(map(str, self.rules)),
         ]
         return spec.fingerprint(
             graph.beliefs.sources_digest, [one and content_digest(one) for one in frames], about
@@ -48,11 +51,11 @@ class Extras:
 def graph_of(spark: SparkSession, spec: BuildSpec, given: Source) -> Graph:
     table, uses = open_graph(spark, given, spec.reading), spec.uses
     uses.check(table.columns)
-    return read_graph(table, spec.reading, bool(spec.rules or spec.mining), uses.signal_column)
+    return read_graph(table, spec.reading, spec.has_rules, uses.signal_column)
 
 
-def rules_for(graph: Graph, spec: BuildSpec) -> list[Rule]:
-    given = fit_names(spec.rules, graph.beliefs.predicates)
+def rules_for(graph: Graph, spec: BuildSpec, of_ontology: Sequence[Rule]) -> list[Rule]:
+    given = fit_names([*spec.rules, *of_ontology], graph.beliefs.predicates)
     try:
         mined = mine_rules(graph.beliefs, spec.mining) if spec.mining else []
     except KgevalError as error:
@@ -68,11 +71,15 @@ def read_extras(graph: Graph, spec: BuildSpec, given: Mapping[str, Source]) -> E
     spark, beliefs, uses = graph.table.frame.sparkSession, graph.beliefs, spec.uses
     tables = {kind: read_table(spark, one, spec.wanted(kind)) for kind, one in given.items() if kind != "kg"}
     signals = read_signals(tables["signals"], beliefs) if "signals" in tables else None
+    if uses.signal_column:
+        signals = own_signals(graph.table, uses.signal_column, beliefs, signals)
+    applied = apply_ontology(graph, spec.ontology, spec.room)
     return Extras(
-        own_signals(graph.table, uses.signal_column, beliefs, signals) if uses.signal_column else signals,
+        with_signal(signals, graph, applied.breaking),
         read_costs(tables["costs"], beliefs) if "costs" in tables else None,
         _names(graph, tables.get("names"), uses),
         find_groups(graph.table, uses.group_by, beliefs.salt) if uses.group_by else None,
+        applied.rules,
     )
 
 

@@ -39,7 +39,12 @@ class RuleSources:
     keep: RuleFilter = field(default_factory=RuleFilter)
     ontology: Annotated[
         Sequence[Location],
-        Flag("RDFS, OWL or a table of predicates.", "FILE", repeatable=True, convert=_files),
+        Flag(
+            "RDFS, OWL, SHACL, or a table of predicates or allowed types.",
+            "FILE",
+            repeatable=True,
+            convert=_files,
+        ),
     ] = ()
     type_predicate: Annotated[
         str, Flag("The predicate that gives a term its class. Default: rdf:type.", "NAME")

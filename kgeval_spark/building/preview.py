@@ -3,6 +3,7 @@
 from pyspark.sql import SparkSession
 
 from kgeval_spark.building.inputs import graph_of, rules_for
+from kgeval_spark.building.ontology import apply_ontology
 from kgeval_spark.building.spec import BuildSpec
 from kgeval_spark.graph.grounding import plan_rules
 from kgeval_spark.graph.io.sources import Source
@@ -22,7 +23,8 @@ def preview(spec: BuildSpec, request: Request) -> DryRun:
 def _estimated(spark: SparkSession, spec: BuildSpec, read: "Source") -> DryRun:
 
     graph = graph_of(spark, spec, read)
-    beliefs, rules, limits = graph.beliefs, rules_for(graph, spec), spec.limits
+    beliefs, limits = graph.beliefs, spec.limits
+    rules = rules_for(graph, spec, apply_ontology(graph, spec.ontology, spec.room).rules)
     count = sum(beliefs.predicates.values())
     sizes, hubs, limit = {}, {}, limits.of_a_rule(count)
     if live := live_rules(rules, beliefs):

@@ -27,7 +27,12 @@ class BuildSpec:
         }
         sources, self.mining = options.sources, options.sources.mining
         self.rules = read_rules(sources.rules, sources.keep)
-        self.rules += read_ontologies(sources.ontology, sources.type_predicate, MAX_RULES - len(self.rules))
+        self.room = MAX_RULES - len(self.rules)
+        self.ontology = read_ontologies(sources.ontology, sources.type_predicate, self.room)
+
+    @property
+    def has_rules(self) -> bool:
+        return bool(self.rules or self.ontology or self.mining)
 
     def wanted(self, kind: str) -> Wanted:
         if kind == "names":
@@ -50,8 +55,9 @@ class BuildSpec:
         )
 
     def fingerprint(self, *tables: object) -> str:
-        limits = [self.limits.cap, self.limits.max_block_size] if self.rules or self.mining else None
-        return digest_of([LOGIC_VERSION, tables, list(map(str, self.rules)), repr(self.mining), limits])
+        limits = [self.limits.cap, self.limits.max_block_size] if self.has_rules else None
+        rules = list(map(str, self.rules)), repr(self.ontology) if self.ontology else None, repr(self.mining)
+        return digest_of([LOGIC_VERSION, tables, rules, limits])
 
     def _how(self, kind: str) -> Reading:
         return self.reading if kind == "kg" else PLAIN

@@ -72,7 +72,7 @@ def _build(
     if earlier and earlier.detail.content == content and release not in store.pruned():
         return earlier
 
-    rules, attempt = rules_for(graph, spec), store.begin(release)
+    rules, attempt = rules_for(graph, spec, extras.rules), store.begin(release)
 
     def write(table: str, rows: DataFrame | None) -> None:
         if rows is not None:

@@ -13,7 +13,7 @@ PREFIXES = """
 
 def read(tmp_path, text, name="ontology.ttl", **more):
     (tmp_path / name).write_text(text, encoding="utf-8")
-    rules = read_ontologies([tmp_path / name], "isA", **more)
+    rules = read_ontologies([tmp_path / name], "isA", **more).rules
     return {str(rule)[5:-3].replace('"', "").replace("ex:", "") for rule in rules}
 
 
@@ -112,11 +112,12 @@ def test_too_many_rules_are_refused_before_they_are_made(tmp_path):
 
 
 def test_published_ontologies(data):
-    nell = read_ontologies([data / "nell" / "ontology-relations.tsv"], "isA")
+    nell = read_ontologies([data / "nell" / "ontology-relations.tsv"], "isA").rules
     assert sum(bool(rule.unequal) for rule in nell) == 90
     assert sum(rule.head.predicate == "isA" for rule in nell) == 2 * 419
     cmt = {
-        str(rule).replace("http://cmt#", "") for rule in read_ontologies([data / "ontologies/cmt.owl"], "isA")
+        str(rule).replace("http://cmt#", "")
+        for rule in read_ontologies([data / "ontologies/cmt.owl"], "isA").rules
     }
     assert '1.0: "hasAuthor"(X, Y) -> isA(Y, "Author") ^2' in cmt
 

@@ -1,1 +1,1 @@
-"""The rules that an ontology implies. Start at `reading`."""
+"""An ontology's axioms, which become rules, and its constraints. Start at `reading`, and then `fitting`."""

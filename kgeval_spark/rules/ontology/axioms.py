@@ -9,7 +9,7 @@ from typing import NamedTuple
 from kgeval_spark.files.rdf import OWL, RDF, RDFS, XSD
 from kgeval_spark.rules.model import Atom, Rule, Term
 
-_SAYS_NOTHING = (
+SAYS_NOTHING = (
     *(RDF, XSD, RDFS + "Literal", RDFS + "Resource", OWL + "Thing", OWL + "real", OWL + "rational"),
     *("rdf:", "xsd:", "rdfs:Literal", "rdfs:Resource", "owl:Thing", "owl:real", "owl:rational"),
 )
@@ -56,13 +56,13 @@ def rules_of(axioms: Sequence[Axiom], type_predicate: str) -> Iterator[Rule]:
     @cache
     def ruled_out(name: str) -> list[str]:
         disjoint = related[Kind.DISJOINT_CLASS]
-        wider = _with_superclasses(name, related[Kind.SUBCLASS]) if disjoint else ()
+        wider = with_superclasses(name, related[Kind.SUBCLASS]) if disjoint else ()
         return [other for one in wider for other in disjoint.get(one, ())]
 
     for axiom in axioms:
         kind, first, second = axiom
         of_a_class = kind in (Kind.DOMAIN, Kind.RANGE, Kind.SUBCLASS, Kind.DISJOINT_CLASS)
-        if second.startswith(_SAYS_NOTHING if of_a_class else _TOP_PROPERTIES):
+        if second.startswith(SAYS_NOTHING if of_a_class else _TOP_PROPERTIES):
             continue
         if kind in (Kind.DOMAIN, Kind.RANGE):
             end, body = X if kind is Kind.DOMAIN else Y, (Atom(first, X, Y),)
@@ -90,7 +90,7 @@ def _property_rule(axiom: Axiom) -> Rule:
     return Rule(1.0, (Atom(p, X, Y),), head, unequal)
 
 
-def _with_superclasses(name: str, parents: Mapping[str, list[str]]) -> Iterator[str]:
+def with_superclasses(name: str, parents: Mapping[str, list[str]]) -> Iterator[str]:
     waiting, seen = [name], {name}
     while waiting:
         yield (current := waiting.pop())

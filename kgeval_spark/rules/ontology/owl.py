@@ -4,8 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations
 
-from kgeval_spark.files.ontologies import ontology_statements
-from kgeval_spark.files.rdf import OWL, RDF, RDFS, is_node
+from kgeval_spark.files.rdf import OWL, RDF, RDFS, XSD, is_node
 from kgeval_spark.identity import RDF_TYPE
 from kgeval_spark.progress import log
 from kgeval_spark.rules.ontology.axioms import Axiom, Kind, both_ways
@@ -40,8 +39,7 @@ _DEFINITIONS = {OWL + name for name in ("unionOf", "intersectionOf", "complement
 _OF_LITERALS = (RDFS + "Datatype", OWL + "DatatypeProperty")
 
 
-def read_owl(source: str) -> Iterator[Axiom]:
-    statements = list(ontology_statements(source))
+def read_owl(source: str, statements: Sequence[Sequence[str]]) -> Iterator[Axiom]:
     literal = {s for s, p, o in statements if p == RDF_TYPE and o in _OF_LITERALS}
     left_out: Counter[str] = Counter()
     for kind, mutual, first, second in _pairs(statements, left_out):
@@ -49,7 +47,7 @@ def read_owl(source: str) -> Iterator[Axiom]:
             left_out["about an unnamed class or property"] += 1
         elif any(term.startswith(("<", "file:")) for term in (first, second)):
             left_out["with a relative IRI and no base"] += 1
-        elif kind is not Kind.RANGE or not {first, second} & literal:
+        elif kind is not Kind.RANGE or second.startswith(XSD) or not {first, second} & literal:
             axiom = Axiom(kind, first, second)
             yield from both_ways(*axiom) if mutual else [axiom]
     if reasons := ", ".join(f"{count:,} {reason}" for reason, count in sorted(left_out.items())):

@@ -1,38 +1,76 @@
-"""Read ontology files as rules."""
+"""Read ontology files: RDFS, OWL, SHACL and tables."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any
 
 from kgeval_spark.errors import KgevalError
 from kgeval_spark.files.formats.registry import RDF_FORMATS, format_of
 from kgeval_spark.files.location import Location
+from kgeval_spark.files.ontologies import ontology_statements
+from kgeval_spark.files.rdf import XSD
+from kgeval_spark.files.small import read_rows
+from kgeval_spark.files.text import ending_of, opened
 from kgeval_spark.identity import encode_term
 from kgeval_spark.progress import log
 from kgeval_spark.rules.limits import MAX_RULES
 from kgeval_spark.rules.model import Rule
-from kgeval_spark.rules.ontology.axioms import Axiom, rules_of
+from kgeval_spark.rules.ontology.allowed_types import read_allowed_types, type_columns
+from kgeval_spark.rules.ontology.axioms import SAYS_NOTHING, Axiom, Kind, rules_of
+from kgeval_spark.rules.ontology.constraints import Combined, Constraint, OfClass, OfDatatype, ValueConstraint
 from kgeval_spark.rules.ontology.owl import read_owl
-from kgeval_spark.rules.ontology.relations import read_relations
+from kgeval_spark.rules.ontology.relations import PREDICATE_COLUMNS, read_relations
+from kgeval_spark.rules.ontology.shacl import read_shapes
+
+_DECLARATION = re.compile(
+    r"""(?i:prefix)\s+([\w.-]*):\s*<([^>\s]*)>|xmlns:([\w.-]+)\s*=\s*["']([^"'&]*)["']"""
+    r"""|"([\w.-]+)"\s*:\s*"(\w+:[^"\s]*[/#])\""""
+)
+"""A prefix and its namespace in Turtle, XML or JSON-LD."""
 
 
-def read_ontologies(locations: Sequence[Location], type_predicate: str, room: int = MAX_RULES) -> list[Rule]:
+@dataclass(frozen=True)
+class Ontology:
+    """Its names are spelled as its files have them."""
+
+    type_predicate: str
+    rules: list[Rule]  # of its axioms
+    constraints: list[Constraint]
+    subclasses: list[tuple[str, str]]  # each with a superclass
+    prefixes: dict[str, str]
+
+    def __bool__(self) -> bool:
+        return bool(self.rules or self.constraints)
+
+
+def read_ontologies(locations: Sequence[Location], type_predicate: str, room: int = MAX_RULES) -> Ontology:
     """The files are read as one ontology. `room` is how many more rules the build takes."""
     if not (type_predicate := encode_term(type_predicate)):
         raise KgevalError("--type-predicate must name a predicate.")
-    axioms: dict[Axiom, None] = {}
+    said, prefixes = dict[Axiom | Constraint, None](), dict[str, str]()
     for location in locations:
-        before = len(axioms)
-        _gather(axioms, _axioms_in(location), room)
-        if len(axioms) == before:
+        before = len(said)
+        gather(said, _said_in(str(location), prefixes), room)
+        if len(said) == before:
             log.warning("%s gave no rules.", location)
+    axioms = [one for one in said if isinstance(one, Axiom)]
+    constraints = {*(one for one in said if isinstance(one, Constraint)), *_domains_and_ranges(axioms)}
     rules: dict[Rule, None] = {}
-    _gather(
-        rules, (rule for rule in rules_of(list(axioms), type_predicate) if rule.head not in rule.body), room
+    gather(rules, (rule for rule in rules_of(axioms, type_predicate) if rule.head not in rule.body), room)
+    subclasses = [(first, second) for kind, first, second in axioms if kind is Kind.SUBCLASS]
+    # The order of statements must not change the build.
+    return Ontology(
+        type_predicate,
+        sorted(rules, key=str),
+        sorted(constraints, key=repr),
+        sorted(subclasses),
+        dict(sorted(prefixes.items())),
     )
-    return sorted(rules, key=str)  # the order of statements must not change the build
 
 
-def _gather(found: dict[Any, None], more: Iterable[object], room: int) -> None:
+def gather(found: dict[Any, None], more: Iterable[object], room: int) -> None:
     for one in more:
         found[one] = None
         if len(found) > room:
@@ -42,5 +80,35 @@ def _gather(found: dict[Any, None], more: Iterable[object], room: int) -> None:
             )
 
 
-def _axioms_in(location: Location) -> Iterator[Axiom]:
-    return read_owl(str(location)) if format_of(str(location)) in RDF_FORMATS else read_relations(location)
+def _said_in(source: str, prefixes: dict[str, str]) -> Iterator[Axiom | Constraint]:
+    """`prefixes` gets those that the file declares."""
+    if format_of(source) in RDF_FORMATS or ending_of(source) == ".shacl":
+        statements = list(ontology_statements(source))
+        with opened(source) as file:
+            for found in _DECLARATION.finditer(file.read().decode(errors="replace")):
+                prefixes.setdefault(*(part for part in found.groups() if part is not None))
+        yield from read_owl(source, statements)
+        yield from read_shapes(source, statements, prefixes)
+        return
+    written = read_rows(source, [(name,) for name in PREDICATE_COLUMNS])
+    rows = (replace(row, cells={n.replace("_", ""): c for n, c in row.cells.items()}) for row in written)
+    if first := next(rows, None):
+        ends, every = type_columns(first.cells), chain([first], rows)
+        yield from read_allowed_types(every, ends) if ends else read_relations(every)
+
+
+def _domains_and_ranges(axioms: Sequence[Axiom]) -> Iterator[Constraint]:
+    """No rule can speak of a literal's datatype, or of a type that is in a column."""
+    named: dict[tuple[str, bool], set[str]] = {}
+    for kind, predicate, name in axioms:
+        if kind in (Kind.DOMAIN, Kind.RANGE):
+            named.setdefault((predicate, kind is Kind.DOMAIN), set()).add(re.sub("^xsd:", XSD, name))
+    for (predicate, inverse), names in named.items():
+        # A string with a language is no xsd:string, though people mean it to be.
+        if all(name.startswith(XSD) for name in names) and not inverse and XSD + "string" not in names:
+            yield ValueConstraint(
+                predicate=predicate, test=Combined("or", tuple(map(OfDatatype, sorted(names))))
+            )
+        elif not any(name.startswith(SAYS_NOTHING) for name in names):
+            test = Combined("or", tuple(map(OfClass, sorted(names))))
+            yield ValueConstraint(predicate=predicate, inverse=inverse, test=test, columns_only=True)

@@ -1,18 +1,15 @@
 """The axioms of a table with a row for each predicate, such as NELL's."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterable, Iterator
 
 from kgeval_spark.errors import InputError
-from kgeval_spark.files.location import Location
-from kgeval_spark.files.small import read_rows
 from kgeval_spark.files.table import FALSE_WORDS, MISSING_WORDS, TRUE_WORDS, Row
 from kgeval_spark.identity import encode_term
 from kgeval_spark.progress import log
 from kgeval_spark.rules.ontology.axioms import Axiom, Kind, both_ways
 
-_PREDICATE = ("predicate", "property", "relation", "relationname")
+PREDICATE_COLUMNS = ("predicate", "property", "relation", "relationname", "relationship", "rel")
 _LINKS = {
     "domain": Kind.DOMAIN,
     "range": Kind.RANGE,
@@ -33,14 +30,19 @@ _MISSING = (*MISSING_WORDS, "-", "(empty set)", "no_theo_value")
 _MEMBER = re.compile(r""""([^"]*)"|'([^']*)'|([^\s,][^,]*)""")
 
 
-def read_relations(location: Location) -> Iterator[Axiom]:
-    for i, written in enumerate(read_rows(location, [(name,) for name in _PREDICATE])):
-        row = replace(written, cells={name.replace("_", ""): cell for name, cell in written.cells.items()})
+def predicate_of(row: Row) -> str:
+    predicate = encode_term(next(row.cells[name] for name in PREDICATE_COLUMNS if name in row.cells))
+    if not predicate:
+        raise row.error("the row names no predicate. Fill it in, or remove the row.")
+    return predicate
+
+
+def read_relations(rows: Iterable[Row]) -> Iterator[Axiom]:
+    """The names of the columns have no underscores."""
+    for i, row in enumerate(rows):
         if not i:
             _check_columns(row)
-        predicate = encode_term(next(row.cells[name] for name in _PREDICATE if name in row.cells))
-        if not predicate:
-            raise row.error("the row names no predicate. Fill it in, or remove the row.")
+        predicate = predicate_of(row)
         for column, kind in _LINKS.items():
             for name in _names(row, column):
                 axiom = Axiom(kind, predicate, name)
@@ -52,8 +54,9 @@ def read_relations(location: Location) -> Iterator[Axiom]:
 
 def _check_columns(row: Row) -> None:
     if not any(name in row.cells for name in _COLUMNS):
-        raise InputError(row.source, f"an ontology's table needs one of the columns {', '.join(_COLUMNS)}.")
-    if unused := [name for name in row.cells if name and name not in (*_PREDICATE, *_COLUMNS)]:
+        cause = f"an ontology's table needs one of the columns {', '.join(_COLUMNS)}"
+        raise InputError(row.source, f"{cause}, or both subject_type and object_type.")
+    if unused := [name for name in row.cells if name and name not in (*PREDICATE_COLUMNS, *_COLUMNS)]:
         log.warning("%s: these columns make no rules: %s.", row.source, ", ".join(unused)[:300])
 
 
