@@ -130,9 +130,11 @@ def _described(graph: Graph, constraints: Sequence[Constraint], types: DataFrame
         .agg(*(F.collect_set(f"{end}_cell").alias(f"{end}_cells") for end in _ENDS))
     )
     limited = {_ENDS[one.inverse] for one in constraints if isinstance(one, MaxCount)}
-    for end in _ENDS:
-        others = F.count("*").over(Window.partitionBy(end, "predicate")) if end in limited else F.lit(1)
-        rows = rows.withColumn(f"{end}_others", others)
+    for end, other in (_ENDS, _ENDS[::-1]):
+        alike = Window.partitionBy(end, "predicate")
+        if end in limited:  # no window can count distinct values
+            rows = rows.withColumn("rank", F.dense_rank().over(alike.orderBy(other)))
+        rows = rows.withColumn(f"{end}_others", F.max("rank").over(alike) if end in limited else F.lit(1))
         if types:
             typed = types.groupBy("subject").agg(F.collect_set("object")).toDF(end, f"{end}_types")
             rows = rows.join(typed, end, "left")
