@@ -103,6 +103,13 @@ def test_a_subject_with_no_type_must_break_the_shape_of_each_class(tmp_path):
     assert breaks(file, "A", "7")
 
 
+def test_a_literal_is_of_no_class_that_a_shape_targets(tmp_path):
+    said = "ex:S sh:targetClass ex:B ; sh:property [ sh:path [sh:inversePath ex:p] ; sh:maxCount 1 ] ."
+    file = saved(tmp_path, PREFIXES + said)
+    assert breaks(file, "A", "o", "B", others=(1, 2))
+    assert not breaks(file, "A", '"o"@en', others=(1, 2))
+
+
 def test_what_cannot_be_checked_is_counted(tmp_path, caplog):
     said = """ex:S sh:targetClass ex:A ; sh:closed true ; sh:property [ sh:path (ex:p ex:q) ; sh:class ex:B ],
     [ sh:path ex:p ; sh:minCount 1 ; sh:name "p" ] .

@@ -11,6 +11,7 @@ from kgeval_spark.rules.model import Atom, Rule, Term
 from kgeval_spark.rules.names import match_names
 from kgeval_spark.rules.ontology.axioms import with_superclasses
 from kgeval_spark.rules.ontology.constraints import AllowedTypes, Constraint, End, MaxCount
+from kgeval_spark.rules.ontology.datatypes import is_literal
 from kgeval_spark.rules.ontology.reading import Ontology, gather
 
 BROKEN, EXEMPT = "broken", "exempt"
@@ -110,7 +111,7 @@ class Checker:
         for place in self._places[predicate]:
             one = self.constraints[place]
             focus, value = (object, subject) if one.inverse else (subject, object)
-            if one.targets and not focus.own:
+            if one.targets and not (focus.own or is_literal(focus.term)):
                 for name in one.targets:
                     by_class.setdefault((one.inverse, name), []).extend([place] * one.is_broken(focus, value))
             elif one.targets and focus.classes.isdisjoint(one.targets):
