@@ -12,6 +12,7 @@ from kgeval_spark.files.columns import Wanted, column_name, typed_names
 from kgeval_spark.files.dataframes import DATAFRAME, ArrowStream, arrow_table, text_table
 from kgeval_spark.files.listing import list_local
 from kgeval_spark.files.location import Location
+from kgeval_spark.files.negation import markers_in, stated_predicate
 from kgeval_spark.files.reading import PLAIN, Reading
 from kgeval_spark.files.small import read_rows, read_small
 from kgeval_spark.files.table import MAX_DRIVER_CHARS, MAX_DRIVER_ROWS, NO_ROWS, Row, SmallTable, as_text
@@ -53,7 +54,7 @@ def preread(given: Input, wanted: Wanted, how: Reading = PLAIN) -> "Input | Smal
     text = text_table(table, columns)
     if len(text) > MAX_DRIVER_ROWS or text.nbytes > MAX_DRIVER_CHARS:
         return text
-    if not (rows := list(_filled_rows(text, columns))):
+    if not (rows := list(_filled_rows(text, columns, stated=True))):
         raise InputError(DATAFRAME, NO_ROWS)
     return SmallTable(DATAFRAME, tuple(filter(None, columns)), rows)
 
@@ -89,13 +90,20 @@ def file_digest(given: Input, format: str | None = None) -> str | None:
     return digest.hexdigest()
 
 
-def _filled_rows(text: pa.Table, columns: Sequence[str]) -> Iterator[Row]:
-    """A row's line is its number."""
+def _filled_rows(text: pa.Table, columns: Sequence[str], stated: bool = False) -> Iterator[Row]:
+    """A row's line is its number. If `stated`, a negated row gets its own predicate, as in `read_small`."""
+    markers = markers_in(columns)
     batches = text.to_batches(_BATCH_ROWS)
     rows = (row for batch in batches for row in zip(*(c.to_pylist() for c in batch.columns), strict=True))
     for number, values in enumerate(rows, 1):
-        if any(cells := list(map(as_text, values))):
-            yield Row(DATAFRAME, number, dict(zip(columns, cells, strict=True)))
+        if any(texts := list(map(as_text, values))):
+            cells = dict(zip(columns, texts, strict=True))
+            try:
+                if stated and "predicate" in cells:
+                    cells["predicate"] = stated_predicate(cells, markers)
+            except ValueError as error:
+                raise InputError(DATAFRAME, str(error), number) from None
+            yield Row(DATAFRAME, number, cells)
 
 
 def _with_zones(table: pa.Table) -> pa.Table:

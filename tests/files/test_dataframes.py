@@ -62,6 +62,11 @@ def test_a_table_of_any_size_is_read_as_its_parquet_file_is(spark, tmp_path, mon
     assert read(large) == expected
 
 
+def test_a_negated_row_is_not_asserted():
+    frame = pd.DataFrame([("a", "p", "b", True), ("a", "p", "b", False)], columns=[*TRIPLE, "negated"])
+    assert [row[1] for row in cells(frame)] == ["not p", "p"]
+
+
 def test_what_only_pandas_holds():
     frame = pd.DataFrame(
         {
