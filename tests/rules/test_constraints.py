@@ -1,6 +1,7 @@
 """SHACL shapes and tables of allowed types, against graphs that spell their names in other ways."""
 
 import csv
+import json
 
 import pytest
 from helpers import TRIPLE, on_every_runtime, steps, stored, write_table
@@ -108,6 +109,13 @@ def test_a_literal_is_of_no_class_that_a_shape_targets(tmp_path):
     file = saved(tmp_path, PREFIXES + said)
     assert breaks(file, "A", "o", "B", others=(1, 2))
     assert not breaks(file, "A", '"o"@en', others=(1, 2))
+
+
+def test_shapes_in_json_ld(tmp_path):
+    shape = {"sh:targetObjectsOf": {"@id": "ex:p"}, "sh:class": {"@id": "ex:B"}}
+    context = {"sh": "http://www.w3.org/ns/shacl#", "ex": EX}
+    file = saved(tmp_path, json.dumps({"@context": context, **shape}), "shapes.json")
+    assert (breaks(file, "A", "o", "ex:B"), breaks(file, "A", "o", "ex:C")) == (False, True)
 
 
 def test_what_cannot_be_checked_is_counted(tmp_path, caplog):

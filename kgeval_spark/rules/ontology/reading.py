@@ -7,7 +7,7 @@ from itertools import chain
 from typing import Any
 
 from kgeval_spark.errors import KgevalError
-from kgeval_spark.files.formats.registry import RDF_FORMATS, format_of
+from kgeval_spark.files.formats.registry import RDF_FORMATS, format_in
 from kgeval_spark.files.location import Location
 from kgeval_spark.files.ontologies import ontology_statements
 from kgeval_spark.files.rdf import XSD
@@ -82,7 +82,7 @@ def gather(found: dict[Any, None], more: Iterable[object], room: int) -> None:
 
 def _said_in(source: str, prefixes: dict[str, str]) -> Iterator[Axiom | Constraint]:
     """`prefixes` gets those that the file declares."""
-    if format_of(source) in RDF_FORMATS or ending_of(source) == ".shacl":
+    if format_in(source) in RDF_FORMATS or ending_of(source) == ".shacl":
         statements = list(ontology_statements(source))
         with opened(source) as file:
             for found in _DECLARATION.finditer(file.read().decode(errors="replace")):
