@@ -26,11 +26,17 @@ class Scope:
     identity: str | None
     conditions: dict[str, list[str]] | None = None
     listed: bool = False
+    labelled: bool = False  # whether it has only the beliefs of a label file
 
     @property
     def where(self) -> str | None:
         pairs = {(column, value) for column, values in (self.conditions or {}).items() for value in values}
         return digest_of(sorted(pairs)) if pairs else None
+
+    def continues(self, progress: Progress) -> bool:
+        """An audit that began when a list was one value keeps the beliefs that its conditions gave then."""
+        by_conditions = self.where and not (self.listed or self.labelled or progress.listed)
+        return self.identity == progress.scope or bool(by_conditions and self.where == progress.where)
 
 
 def given_scope(release: Release, listed: "Input | None", where: GivenConditions) -> Scope | None:
@@ -50,7 +56,7 @@ def gold_scope(
         scope = Scope(stored_nodes(release, progress), None, progress.conditions, progress.listed)
     scope = scope or inherited_scope(release, audit) or Scope(None, None)
     found = find_scope(release, None, {}, labelled, *([] if scope.nodes is None else [scope.nodes]))
-    return replace(scope, nodes=found.nodes, identity=found.identity)
+    return replace(scope, nodes=found.nodes, identity=found.identity, labelled=True)
 
 
 def stored_nodes(release: Release, progress: Progress) -> BeliefSet | None:

@@ -48,7 +48,7 @@ class StoredAudit:
                 "with --evidence-column."
             )
         scope = scope or (None if stored.settings else inherited_scope(release, name))
-        if scope and started and scope.identity != stored.scope:
+        if scope and started and not scope.continues(stored):
             raise KgevalError("This audit began with another scope. Start another audit with --audit NAME.")
         self.progress = with_scope(release, name, stored, scope) if scope and not started else stored
         self.new_scope = None if self.progress == stored else scope

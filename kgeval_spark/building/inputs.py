@@ -31,6 +31,7 @@ class Extras:
     names: DataFrame | None
     groups: Groups | None
     rules: list[Rule]  # of the ontology
+    breaking: int  # the beliefs that break it
 
     def fingerprint(self, graph: Graph, spec: BuildSpec) -> str:
         """Return the same for the same content, whichever files it came in."""
@@ -80,6 +81,7 @@ def read_extras(graph: Graph, spec: BuildSpec, given: Mapping[str, Source]) -> E
         _names(graph, tables.get("names"), uses),
         find_groups(graph.table, uses.group_by, beliefs.salt) if uses.group_by else None,
         applied.rules,
+        applied.breaking.count() if applied.breaking else 0,
     )
 
 

@@ -10,6 +10,7 @@ from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
 from kgeval_spark.errors import KgevalError
+from kgeval_spark.estimation.rows import ONTOLOGY_SIGNAL
 from kgeval_spark.files.columns import TRIPLE
 from kgeval_spark.files.rdf import RDFS
 from kgeval_spark.graph.beliefs import encoded, own_node
@@ -32,7 +33,6 @@ from kgeval_spark.rules.ontology.fitting import (
 )
 from kgeval_spark.rules.ontology.reading import Ontology
 
-SIGNAL = "fits_ontology"
 MAX_CLASSES = 500_000
 _ENDS = ("subject", "object")
 _OUTCOMES = pa.schema({"node": pa.int64(), "place": pa.int32(), "outcome": pa.string()})
@@ -79,12 +79,14 @@ def with_signal(others: Signals | None, graph: Graph, breaking: DataFrame | None
     if breaking is None:
         return others
     names = others.names if others else []
-    if SIGNAL in names:
-        raise KgevalError(f"--ontology makes a signal named {SIGNAL}, and so does an input. Rename that one.")
+    if ONTOLOGY_SIGNAL in names:
+        raise KgevalError(
+            f"--ontology makes a signal named {ONTOLOGY_SIGNAL}, and so does an input. Rename that one."
+        )
     rows = graph.beliefs.facts.select("node").join(breaking.withColumn("fits", F.lit(0.0)), "node", "left")
     rows = rows.join(others.frame, "node", "left") if others else rows
     signals = F.array(*(F.get("signals", i) for i in range(len(names))), F.coalesce("fits", F.lit(1.0)))
-    return Signals([*names, SIGNAL], materialise(rows.select("node", signals.alias("signals"))))
+    return Signals([*names, ONTOLOGY_SIGNAL], materialise(rows.select("node", signals.alias("signals"))))
 
 
 def _pairs(table: Table, predicates: Sequence[str]) -> DataFrame:
@@ -194,7 +196,10 @@ def _report_outcome(checked: int, breaking: int, broken: Counter[Constraint]) ->
         log.info("The ontology is broken by none of %s.", among)
         return
     log.warning(
-        "The ontology is broken by %s of %s. The signal %s marks them.", f"{breaking:,}", among, SIGNAL
+        "The ontology is broken by %s of %s. The signal %s marks them.",
+        f"{breaking:,}",
+        among,
+        ONTOLOGY_SIGNAL,
     )
     for one, count in sorted(broken.items(), key=lambda pair: (-pair[1], repr(pair[0])))[:_SHOWN]:
         log.info("  %s of %s: %s.", f"{count:,}", one.predicate, str(one)[:300])

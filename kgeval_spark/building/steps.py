@@ -109,6 +109,7 @@ def _build(
         columns=[name for name in graph.table.columns if name and name not in TRIPLE],
         signals=extras.signals.names if extras.signals else [],
         costs=extras.costs is not None,
+        breaking=extras.breaking,
         salt=beliefs.salt,
         triples=beliefs.digest,
         content=content,

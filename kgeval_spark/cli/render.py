@@ -116,6 +116,9 @@ def _build(built: BuildResult) -> list[str]:
         )
     if built.rejected:
         lines.append("  The store's rejected table has each bad row, with its file, line and cause.")
+    if built.breaking:
+        marked = counted(built.breaking, "belief")
+        lines.append(f"  The signal fits_ontology marks {marked} that the ontology does not allow.")
     if built.rules:
         capped = built.uncapped_groundings > built.groundings
         lines += [

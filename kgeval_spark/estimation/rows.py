@@ -12,6 +12,7 @@ FEATURE_UNIT = 256
 """A feature's stored value is this many times its real one."""
 SIGNAL_PREFIX = "signal:"
 MISSING_PREFIX = "missing:"
+ONTOLOGY_SIGNAL = "fits_ontology"
 SUBJECT_SIGNAL = "subject_signal"
 JUDGE_FEATURES = ("signal:model judge", "missing:model judge", "model judge's support")
 """No column's name has a space, so a user's signal cannot take these. The last must prove itself."""

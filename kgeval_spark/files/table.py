@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from kgeval_spark.errors import InputError
+from kgeval_spark.files.cells.lists import cell_values
 from kgeval_spark.files.columns import TRIPLE, Wanted
 from kgeval_spark.files.text import BadRow
 from kgeval_spark.identity import PADDING, STATEMENT, belief_id
@@ -74,7 +75,7 @@ def report_strays(source: str, named: int, found: int) -> None:
 def as_cell(values: Iterable[str]) -> str:
     """Several values make a JSON array. One stands alone, unless it could pass for several."""
     kept = [value for value in values if value]
-    if len(kept) == 1 and not (kept[0].startswith("[") and kept[0].endswith("]")):
+    if len(kept) == 1 and cell_values(kept[0]) == (kept[0],) and not kept[0].startswith("["):
         return kept[0]
     return json.dumps(kept, ensure_ascii=False) if kept else ""
 

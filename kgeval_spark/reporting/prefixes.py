@@ -4,24 +4,9 @@ import re
 from collections.abc import Iterable
 from itertools import count
 
-_KNOWN = {
-    "http://dbpedia.org/ontology/": "dbo",
-    "http://dbpedia.org/property/": "dbp",
-    "http://dbpedia.org/resource/": "dbr",
-    "http://purl.org/dc/elements/1.1/": "dc",
-    "http://purl.org/dc/terms/": "dcterms",
-    "http://schema.org/": "schema",
-    "http://www.w3.org/1999/02/22-rdf-syntax-ns#": "rdf",
-    "http://www.w3.org/2000/01/rdf-schema#": "rdfs",
-    "http://www.w3.org/2001/XMLSchema#": "xsd",
-    "http://www.w3.org/2002/07/owl#": "owl",
-    "http://www.w3.org/2003/01/geo/wgs84_pos#": "geo",
-    "http://www.w3.org/2004/02/skos/core#": "skos",
-    "http://www.wikidata.org/entity/": "wd",
-    "http://www.wikidata.org/prop/direct/": "wdt",
-    "http://xmlns.com/foaf/0.1/": "foaf",
-    "http://yago-knowledge.org/resource/": "yago",
-}
+from kgeval_spark.rules.names import KNOWN_PREFIXES
+
+_KNOWN = {namespace: prefix for prefix, namespace in KNOWN_PREFIXES.items()}
 _NAMESPACE = re.compile(r"https?://(?:www\.)?([^/#\s]+)(\S*)[/#](?=[^/#\s]+\Z)")
 _MOST = 200
 

@@ -37,6 +37,7 @@ class BuildResult:
     rejected: int = 0  # rows = beliefs + duplicates + rejected + excluded
     excluded: int = 0
     names: int = 0
+    breaking: int = 0  # the beliefs that break a constraint of the ontology
     previous: str | None = None  # the release before this one, which the rest compare it with
     kept: int = 0
     added: int = 0

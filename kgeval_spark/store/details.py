@@ -35,6 +35,7 @@ class BuildDetail:
     kept: int | None = None
     added: int | None = None
     removed: int | None = None
+    breaking: int = 0  # the beliefs that break a constraint of the ontology
     evidence: str | None = None  # the column that --evidence-column named
 
     @property

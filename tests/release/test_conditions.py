@@ -1,10 +1,12 @@
 """`--where` and `--group-by`, on cells that hold numbers, dates and lists."""
 
 import json
+import re
 import shutil
+from pathlib import Path
 
 import pytest
-from helpers import TRIPLE, kgeval, on_every_runtime, steps, stored, write_table
+from helpers import TRIPLE, kgeval, on_every_runtime, one_round, steps, stored, write_table
 
 import kgeval_spark as kg
 from kgeval_spark.audit.scope import find_scope
@@ -99,6 +101,22 @@ def test_the_next_release_inherits_a_comparison(copy, tmp_path):
     more = [("f", "p", "x", "7", "", "", ""), ("g", "p", "x", "2", "", "", "")]
     kg.build(write_table(tmp_path / "kg.csv", HEADER, ROWS[2:] + more), copy, release="2")
     assert subjects(kg.next_batch(copy).rows) == "f"
+
+
+def test_the_report_words_a_comparison(copy, tmp_path):
+    truth = {kg.belief_id(*row[:3]): True for row in ROWS}
+    one_round(copy, truth, where=["support>=3", "found_by!=parser"])
+    page = re.sub(r"<[^>]*>", "", Path(kg.report(copy, tmp_path / "r.html").file).read_text())
+    assert "whose support is at least 3 and whose found_by is not parser" in " ".join(page.split())
+
+
+def test_an_audit_that_began_with_whole_cells_goes_on(copy, monkeypatch):
+    with monkeypatch.context() as before:
+        before.setattr("kgeval_spark.release.conditions.cell_values", lambda cell: [cell])
+        assert subjects(kg.next_batch(copy, where="found_by=openie").rows) == "e"
+    assert subjects(kg.next_batch(copy, where="found_by=openie").rows) == "e"
+    with pytest.raises(kg.KgevalError, match="began with another scope"):
+        kg.next_batch(copy, where="found_by=tagger")
 
 
 def test_an_equality_is_stored_as_earlier_stores_have_it(copy):

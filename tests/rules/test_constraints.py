@@ -235,7 +235,7 @@ def test_shapes_over_a_graph_whose_types_are_columns(spark, tmp_path, caplog):
     ]
     graph, store = write_table(tmp_path / "kg.csv", (*TYPED, "n"), rows), tmp_path / "store"
     options = {"ontology": saved(tmp_path, SHAPES), "signal_column": "n", "spark": spark}
-    kg.build(graph, store, **options)
+    assert kg.build(graph, store, **options).breaking == 3
     assert marked(store) == {row[:3] for row in rows[1:4]}
     assert sorted(row["signals"][0] for row in stored(store, "features")) == [1, 2, 3, 4, 6]
     assert fired(store) == {"BORN(X, Y) & (Y != Z) -> !BORN(X, Z)"}
@@ -267,6 +267,7 @@ def test_a_range_is_checked_against_a_column_of_types(tmp_path):
     owl = saved(tmp_path, f"{PREFIXES} ex:p rdfs:domain ex:A ; rdfs:range ex:B .")
     kg.build(write_table(tmp_path / "kg.csv", TYPED, rows), tmp_path / "store", ontology=owl)
     assert marked(tmp_path / "store") == {("a", "p", "c")}
+    assert "It breaks a constraint of the ontology." in kg.suspects(tmp_path / "store").suspects[0].reason
 
 
 def test_a_graph_with_no_types_is_told_so(tmp_path, caplog):

@@ -14,6 +14,7 @@ from kgeval_spark.estimation.rows import (
     JUDGE_FEATURES,
     LOG_COST,
     MISSING_PREFIX,
+    ONTOLOGY_SIGNAL,
     SIGNAL_PREFIX,
     SUBJECT_SIGNAL,
     Rows,
@@ -167,6 +168,8 @@ class Reasons:
             text = "The model judge has not read it."
         elif cause == _JUDGE:
             text = f"The model judge doubts it {'more' if value < mean else 'less'} than {usual}."
+        elif cause == SIGNAL_PREFIX + ONTOLOGY_SIGNAL and value < 0:
+            text = "It breaks a constraint of the ontology."
         elif cause == SUBJECT_SIGNAL:
             text = f"Its subject's signals are {ranks} {usual}."
         elif not cause.startswith(SIGNAL_PREFIX):

@@ -20,7 +20,7 @@ from kgeval_spark.commands.report import report
 from kgeval_spark.commands.submit import submit
 from kgeval_spark.crowd.formats.batches import file_safe
 from kgeval_spark.errors import InputError, KgevalError, UnsubmittedError
-from kgeval_spark.files.inputs import Input
+from kgeval_spark.files.inputs import Input, loaded
 from kgeval_spark.files.location import Location
 from kgeval_spark.judging.options import JudgeOptions
 from kgeval_spark.progress import log
@@ -114,7 +114,7 @@ class Job:
         store, built = self._steps(), list[str]()
         known = {name: store.built_at(name).timestamp() for name in store.builds()}
         with kept_for_later(faults):
-            built += build_new(kg, self._target.release, known, self._inbox, one)
+            built += build_new(loaded(kg), self._target.release, known, self._inbox, one)
         return built
 
     def _write_batches(self, newest: Batch, names: list[str], faults: list[KgevalError]) -> list[str]:
