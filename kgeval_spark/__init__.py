@@ -5,7 +5,7 @@ The names below are the public interface. The modules are internal.
 
 from kgeval_spark.api.auditing import cancel, explain, next_batch, retract, simulate, status, submit, suspects
 from kgeval_spark.api.building import build, demo, dry_run, judge, mine, run
-from kgeval_spark.api.releases import check, compact, compare, cycle, report
+from kgeval_spark.api.releases import check, compact, compare, cycle, keep, report
 from kgeval_spark.api.scoring import score_classes, score_terms, score_triples
 from kgeval_spark.api.tools import doctor, generate, package
 from kgeval_spark.errors import ConcurrentWriteError, InputError, KgevalError
@@ -14,6 +14,7 @@ from kgeval_spark.results.auditing import Batch, Preview, RunResult, Simulation,
 from kgeval_spark.results.building import BuildResult, DryRun
 from kgeval_spark.results.explaining import Explanation, Suspects
 from kgeval_spark.results.judging import Judging
+from kgeval_spark.results.keeping import Kept
 from kgeval_spark.results.mining import MiningResult
 from kgeval_spark.results.releases import Check, Compaction, Comparison, Cycle, Report
 from kgeval_spark.results.scoring import Scores
@@ -34,6 +35,7 @@ __all__ = [
     "Generated",
     "InputError",
     "Judging",
+    "Kept",
     "KgevalError",
     "MiningResult",
     "Preview",
@@ -56,6 +58,7 @@ __all__ = [
     "explain",
     "generate",
     "judge",
+    "keep",
     "mine",
     "next_batch",
     "package",

@@ -15,6 +15,7 @@ from kgeval_spark.commands.options import (
 from kgeval_spark.files.location import Location
 from kgeval_spark.flags import Flag, with_keywords
 from kgeval_spark.judging.options import JudgeOptions
+from kgeval_spark.results.keeping import Kept
 from kgeval_spark.results.releases import Check, Compaction, Comparison, Cycle, Report
 from kgeval_spark.runtime.request import RuntimeOptions
 
@@ -53,6 +54,21 @@ def check(
     With no limit given, the audit's stored limits hold. It may be asked after every batch.
     """
     return commands.check.check(store, target, {"min_accuracy": min_accuracy, "max_drop": max_drop}, against)
+
+
+@with_keywords
+def keep(
+    store: StoreOption,
+    out: Annotated[Location, Flag("Gets the kept beliefs: a .csv, .tsv, .parquet, .nt or .delta.", "FILE")],
+    dropped: Annotated[Location | None, Flag("Gets the other beliefs.", "FILE")] = None,
+    *,
+    precision: Annotated[
+        float | None, Flag("Another precision than the audit's, which replaces that.", "SHARE")
+    ] = None,
+    target: Target,
+) -> Kept:
+    """Write the largest part of the graph that the audit can certify as accurate enough."""
+    return commands.keep.keep(store, out, dropped, precision, target)
 
 
 @with_keywords

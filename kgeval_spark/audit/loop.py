@@ -17,6 +17,7 @@ from kgeval_spark.estimation.strategies.assisted import Assisted
 from kgeval_spark.estimation.strategies.base import Strategy
 from kgeval_spark.estimation.strategies.by_predicate import AssistedByPredicate
 from kgeval_spark.estimation.strategies.greedy import Greedy
+from kgeval_spark.estimation.strategies.keep import Certificate, Certified, Keep
 from kgeval_spark.estimation.strategies.paper_baselines import (
     Cascade,
     MaxDegree,
@@ -56,13 +57,18 @@ class Loop:
         solved: Solved,
         memo: Memo | None = None,
         occasions: Occasions | None = None,
+        certificate: Certificate | None = None,
     ) -> None:
         self._settings = settings
         kind = STRATEGIES[settings.strategy]
-        if kind is Assisted and settings.objective == "predicates":
-            kind = AssistedByPredicate
+        if kind is Assisted:
+            kind = {"predicates": AssistedByPredicate, "keep": Keep}.get(settings.objective, kind)
         given = engine, Inference(engine, solved, memo or Memo()), settings
-        self.strategy: Strategy = Successive(*given, occasions) if occasions else kind(*given)
+        self.strategy: Strategy
+        if certificate:
+            self.strategy = Certified(*given, certificate)
+        else:
+            self.strategy = Successive(*given, occasions) if occasions else kind(*given)
 
     def assess(self, observed: Observations) -> Assessment:
         settings, strategy, left = self._settings, self.strategy, budget_left(observed, self._settings)

@@ -11,7 +11,7 @@ from kgeval_spark.flags import flag_name
 
 UNSET = ("", "none")
 """These put a stored option back to its default."""
-_SAME_DESIGN = {"overall", "change", "gate"}
+_SAME_DESIGN = {"overall", "change", "gate", "keep"}
 
 
 def checked(options: Mapping[str, Any]) -> dict[str, Any]:
@@ -41,6 +41,8 @@ def merged(stored: Mapping[str, Any], options: Mapping[str, Any], started: bool,
         given.setdefault("size", None)  # a stored size would overrule it
     if given.get("gamma") is not None and given.get("allocation", stored.get("allocation")) != "paper":
         raise KgevalError("--gamma belongs to --allocation paper.")
+    if given.get("precision"):
+        given.setdefault("objective", "keep")
     if given.get("price"):
         given.setdefault("cost", "flat")
     settings = Settings(**{"cost": "given" if has_costs else "entity", **stored, **given})
@@ -67,6 +69,8 @@ def merged(stored: Mapping[str, Any], options: Mapping[str, Any], started: bool,
         raise KgevalError(
             f"The strategy {settings.strategy} has no interval, which a gate or a second look needs."
         )
+    if settings.objective == "keep" and (settings.precision is None or settings.strategy != "assisted"):
+        raise KgevalError("--objective keep needs --precision, and --strategy assisted.")
     _check_votes(settings)
     return settings
 

@@ -86,11 +86,13 @@ def find_baseline(
     """Return the last audited release, if this one can carry its estimate on, and gains by that."""
     store = release.store
     name = last_audited(store, release.name, audit)
-    if name is None or settings.strategy != "assisted" or settings.objective == "predicates":
+    if name is None or settings.strategy != "assisted" or settings.objective in ("predicates", "keep"):
         return None
     found, reason = Baseline(release, audit, name, scope), None
     if name in store.pruned() or found.release.salt != release.salt:
         reason = "its graph cannot be matched with this one"
+    elif results_of(store, name, audit)["estimator"] == "certified":
+        reason = "it has no sample of its own"
     elif "evidence" in (settings.question, found.progress.question):
         reason = "answers about passages hold for their own release alone"
     elif any(earlier in expired for earlier in lineage(store, name, audit)):

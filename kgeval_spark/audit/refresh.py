@@ -29,5 +29,5 @@ def carry_on(release: Release) -> None:
     store = release.store
     if last_audited(store, release.name, MAIN_AUDIT) and not store.audits(release.name):
         with suppress(ScopeError):  # `next` will ask for another
-            if (audit := StoredAudit(release, MAIN_AUDIT)).baseline:
+            if (audit := StoredAudit(release, MAIN_AUDIT)).baseline or audit.certificate:
                 record_votes(audit, [])

@@ -12,6 +12,7 @@ from kgeval_spark.estimation.estimators.intervals import Interval
 from kgeval_spark.estimation.settings import Settings
 from kgeval_spark.results.auditing import GroupStatus, PredicateStatus, Status, WorkerStatus
 from kgeval_spark.results.judging import JudgeStatus
+from kgeval_spark.results.keeping import CurvePoint, KeepStatus
 from kgeval_spark.store.details import BuildDetail, Progress
 from kgeval_spark.store.format_2 import estimate_of
 from kgeval_spark.store.store import Step, Store
@@ -90,6 +91,7 @@ def read_status(store: Store, release: str | None, audit: str) -> Status:
             if f.name in row and not (f.kw_only and row[f.name] is None)
         },
         open_batch=progress.opened if progress.is_open else None,
+        keep=_keep(progress, row["beliefs"], store.rows("keep_estimates", results)),
         question=progress.question,
         judge=_judge(store, build.release, store.rows("judge_estimates", results)),
         waiting=progress.waiting,
@@ -103,6 +105,24 @@ def read_status(store: Store, release: str | None, audit: str) -> Status:
             ),
             key=lambda worker: worker.worker,
         ),
+    )
+
+
+def _keep(progress: Progress, beliefs: int, rows: list[dict[str, Any]]) -> KeepStatus | None:
+    if progress.settings["objective"] != "keep":
+        return None
+    chosen, best = (next((row for row in rows if row[flag]), {}) for flag in ("chosen", "within_reach"))
+    return KeepStatus(
+        progress.settings["precision"],
+        chosen.get("beliefs", 0),
+        chosen.get("unasked", 0),
+        chosen.get("precision"),
+        chosen.get("low"),
+        best.get("beliefs", 0),
+        [
+            CurvePoint(row["beliefs"], row["beliefs"] / beliefs, row["precision"], row["low"], row["high"])
+            for row in sorted(rows, key=lambda row: row["beliefs"])
+        ],
     )
 
 

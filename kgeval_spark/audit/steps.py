@@ -68,7 +68,7 @@ def refresh(audit: StoredAudit, whole: bool = False) -> None:
     """Catch up with a new build, new settings, or votes on its own beliefs or, if `whole`, on any."""
     progress = audit.progress
     basis = progress.whole_basis if whole else progress.own_basis
-    started = progress.opened or progress.baseline
+    started = progress.opened or progress.baseline or progress.settings.get("objective") == "keep"
     if started and (audit.new_instructions or basis != audit.basis(progress.closed, whole)):
         record_votes(audit, [])
 

@@ -12,6 +12,7 @@ from kgeval_spark.audit.labelling.assignments import Assignments, draw_of
 from kgeval_spark.audit.labelling.instructions import Instructions, stored_instructions
 from kgeval_spark.audit.loop import Loop
 from kgeval_spark.audit.options import merged
+from kgeval_spark.audit.outputs.kept import certificate_of
 from kgeval_spark.audit.previous_release import Baseline, find_baseline
 from kgeval_spark.audit.scope import Scope, alike, inherited_scope, stored_nodes, with_scope
 from kgeval_spark.audit.state import read_status, settings_of
@@ -19,6 +20,7 @@ from kgeval_spark.errors import KgevalError
 from kgeval_spark.estimation.engine import Engine
 from kgeval_spark.estimation.memo import Memo
 from kgeval_spark.estimation.observations import Observations
+from kgeval_spark.estimation.strategies.keep import Certificate
 from kgeval_spark.estimation.successive.occasions import Occasions
 from kgeval_spark.estimation.successive.strategy import obstacle
 from kgeval_spark.identity import digest_of
@@ -46,6 +48,11 @@ class StoredAudit:
             raise KgevalError(
                 "--question evidence needs passages. Build the graph with a column `evidence`, or name one "
                 "with --evidence-column."
+            )
+        if self.settings.objective == "keep" and started and stored.baseline:
+            raise KgevalError(
+                f"This audit carries on from release {stored.baseline!r}, so it has no sample of its own to "
+                "certify a part with. Start another with --audit NAME."
             )
         scope = scope or (None if stored.settings else inherited_scope(release, name))
         if scope and started and not scope.continues(stored):
@@ -75,6 +82,15 @@ class StoredAudit:
         expired = self.assignments.vote_log.expired
         return find_baseline(self.release, self.name, self.settings, expired, lambda: self.scope, obstacle_to)
 
+    @cached_property
+    def certificate(self) -> Certificate | None:
+        """An audit that has drawn a batch of its own goes by that."""
+        return (
+            None
+            if self.progress.opened
+            else certificate_of(self.release, self.name, self.settings, self.scope)
+        )
+
     @property
     def releases(self) -> list[Release]:
         """Those that have the beliefs which it may ask about."""
@@ -98,7 +114,9 @@ class StoredAudit:
         release, progress = self.release, self.progress
         solved = read_scores(release.store, progress) if progress.build == release.build.attempt_id else {}
         occasions = self._occasions(self.baseline) if self.baseline else None
-        return Loop(self.engine, release.seeded(self.settings), solved, self.memo, occasions)
+        return Loop(
+            self.engine, release.seeded(self.settings), solved, self.memo, occasions, self.certificate
+        )
 
     def observed(self, closed: int) -> Observations:
         """Return the draws of the batches up to `closed`, and the answers in scope that count with them."""
@@ -118,7 +136,8 @@ class StoredAudit:
         answers = sorted(pair for pair in aggregation.answers.items() if pair[0] in own)
         about = [self.release.version, self.settings.model_dump(), self.progress.scope]
         others = [len(assignments.extra()), sorted(vote_log.barred), self.baseline and self.baseline.identity]
-        return digest_of([*about, closed, votes, answers, *others])
+        certified = [repr(self.certificate)] * bool(self.certificate)
+        return digest_of([*about, closed, votes, answers, *others, *certified])
 
     def _occasions(self, baseline: Baseline) -> Occasions:
         found = baseline.occasions(self.memo, alike(baseline.progress, self.progress))

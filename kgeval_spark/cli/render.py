@@ -17,6 +17,7 @@ from kgeval_spark.results.auditing import Batch, Demo, Simulation, Status
 from kgeval_spark.results.building import BuildResult, DryRun
 from kgeval_spark.results.explaining import Explanation, Suspects
 from kgeval_spark.results.judging import Judging
+from kgeval_spark.results.keeping import Kept
 from kgeval_spark.results.mining import MiningResult
 from kgeval_spark.results.releases import Check, Compaction, Comparison, Cycle, Report
 from kgeval_spark.results.scoring import Scores
@@ -42,6 +43,8 @@ def show(result: object, given: Mapping[str, Any]) -> None:
             lines = _dry_run(result)
         case Judging():
             lines = _judging(result, bool(given.get("dry_run")))
+        case Kept():
+            lines = _kept(result)
         case Batch():
             lines = _batch(result)
         case Status():
@@ -174,6 +177,20 @@ def _judging(found: Judging, dry_run: bool) -> list[str]:
     )
 
 
+def _kept(found: Kept) -> list[str]:
+    if not found.file:
+        lines = [f"No part can be certified as {100 * found.wanted:g}% accurate, so nothing is written."]
+    else:
+        lines = [
+            f"{found.file} has {counted(found.kept, 'belief')}, and {found.dropped:,} are dropped"
+            + f" to {found.dropped_file}" * bool(found.dropped_file)
+            + ".",
+            f"They are about {found.precision:.1%} accurate, and at least {found.low:.1%} with "
+            f"{100 * found.confidence:g}% confidence.",
+        ]
+    return lines + [found.advice or ""] * bool(found.advice)
+
+
 def _bundle(bundle: Bundle) -> list[str]:
     return [
         f"{bundle.folder} has {len(bundle.packages)} packages ({bundle.archive_bytes / 1e6:,.0f} MB packed) "
@@ -232,6 +249,11 @@ def _simulation(found: Simulation) -> list[str]:
         )
     if found.expert_labels:
         lines.append(f"Experts     {found.expert_labels:,.1f} labels")
+    if found.recall is not None:
+        lines.append(
+            f"Keep        {found.kept:.1%} of the beliefs, and {found.recall:.1%} of the true ones; "
+            f"the precision held in {found.held:.1%}"
+        )
     if found.verdicts:
         lines.append(
             "Gate        " + ", ".join(f"{share:.1%} {name}" for name, share in found.verdicts.items())

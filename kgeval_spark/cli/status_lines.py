@@ -6,13 +6,16 @@ from rich.table import Table
 
 from kgeval_spark.cli.text import ROWS_SHOWN, table_of
 from kgeval_spark.results.auditing import GroupStatus, PredicateStatus, Preview, RunResult, Status
-from kgeval_spark.results.wording import JUDGES, caveats_of, counted, percent
+from kgeval_spark.results.keeping import KeepStatus
+from kgeval_spark.results.wording import JUDGES, caveats_of, counted, keep_advice, keep_summary, percent
 
+_BAR = 30
 _FIGURES = ("Beliefs", "Labels", "Accuracy", "Interval")
 REASONS = {
     "margin": "the margin is reached",
     "budget": "the budget is spent",
     "max_labels": "the most labels allowed are spent",
+    "keep": "more labels would add little to the part to keep",
     "gate": "the gate is decided",
     "unsure": "more labels cannot make up for unsure or conflicting answers",
     "census": "every belief has been asked",
@@ -22,6 +25,7 @@ REASONS = {
 _ESTIMATORS = {
     "sample": "from a probability sample of this release",
     "inferred": "the mean of the labelled and inferred beliefs",
+    "certified": "by the audit of the release that it was kept from",
     "carried": "from the estimate and the sample of {}, and fresh draws",
     "difference": "the total of {} - removed + added, as its sample cannot speak for the kept beliefs",
 }
@@ -38,11 +42,16 @@ def status_lines(now: Status) -> Iterator[str]:
     yield from _accuracy(now)
     if now.accuracy is not None and now.estimator:
         yield f"Estimator {now.estimator}: " + _ESTIMATORS[now.estimator].format(now.baseline)
+    if now.keep:
+        yield f"Keep      {keep_summary(now)}"
+        yield from (f"{'':10}{text}" for text in filter(None, [keep_advice(now)]))
     yield from _work(now)
     yield from (f"{topic:10}{text}" for topic, text in caveats_of(now))
 
 
 def status_tables(now: Status) -> Iterator[Table]:
+    if now.keep and len(now.keep.curve) > 1:
+        yield _curve(now.keep)
     if now.accuracy is not None:
         yield _predicates(now)
         if now.groups:
@@ -81,6 +90,30 @@ def _work(now: Status) -> Iterator[str]:
         yield f"Done      {REASONS[now.done_reason]}" + f" ({now.spent:,g})" * (now.done_reason == "budget")
     elif now.labels_needed is not None:
         yield f"To go     about {counted(now.labels_needed, 'label')}, or {now.hours_needed:.1f} hours"
+
+
+def _curve(found: KeepStatus) -> Table:
+    """A row for each tenth of the scope, and for the part to keep."""
+    tenths = {
+        round(10 * one.share): one
+        for one in sorted(found.curve, key=lambda one: -abs(10 * one.share - round(10 * one.share)))
+    }
+    shown = [one for one in found.curve if one in tenths.values() or one.beliefs == found.kept]
+    rows = [
+        (
+            "#" * round(_BAR * one.low) + "-" * (round(_BAR * one.precision) - round(_BAR * one.low)),
+            "* " * (one.beliefs == found.kept) + f"{one.share:.0%}",
+            f"{one.beliefs:,}",
+            percent(one.precision),
+            percent(one.low),
+        )
+        for one in shown
+    ]
+    return table_of(
+        ("Precision (# is certain)", "Kept", "Beliefs", "Precision", "At least"),
+        rows,
+        "* The part to keep." * bool(found.kept),
+    )
 
 
 def _workers(now: Status) -> Table:

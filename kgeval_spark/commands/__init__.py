@@ -17,6 +17,7 @@ if TYPE_CHECKING:
         cycle,
         explain,
         judge,
+        keep,
         mine,
         next_batch,
         report,

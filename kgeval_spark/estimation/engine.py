@@ -56,6 +56,9 @@ class Engine(Protocol):
     def least_likely(self, weighting: Weighting, count: int) -> Rows:
         """Return the beliefs with the lowest logits, lowest first and then by node, without the known."""
 
+    def by_rank(self, weighting: Weighting) -> tuple[Ints, Ints]:
+        """Return, for each rank, how many beliefs are not known, and the XOR of their nodes."""
+
     def first(self, order: Order, salt: int, excluded: Ints, count: int) -> Rows:
         """Return the first beliefs in an order, with ties broken by a hash."""
 

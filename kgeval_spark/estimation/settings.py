@@ -70,8 +70,8 @@ class Settings(BaseModel):
         Cost, Flag("What a label costs: entity (seconds), flat (one each), or given (by --costs).", "MODEL")
     ] = "entity"
     objective: Annotated[
-        Literal["overall", "predicates", "change", "gate"],
-        Flag("What to learn: overall, predicates, change since the last release, or gate.", "AIM"),
+        Literal["overall", "predicates", "change", "gate", "keep"],
+        Flag("What to learn: overall, predicates, change since the last release, gate, or keep.", "AIM"),
     ] = "overall"
     min_accuracy: Annotated[float | None, Flag("The accuracy that the gate asks for.", "SHARE")] = Field(
         default=None, ge=0, le=1
@@ -79,6 +79,9 @@ class Settings(BaseModel):
     max_drop: Annotated[float | None, Flag("The largest fall in accuracy that the gate allows.", "SHARE")] = (
         Field(default=None, ge=0, le=1)
     )
+    precision: Annotated[
+        float | None, Flag("The accuracy that the kept part must have, for --objective keep.", "SHARE")
+    ] = Field(default=None, gt=0, le=1)
     change_margin: Annotated[float, Flag("The margin of the change, for --objective change.", "SHARE")] = (
         Field(default=0.01, gt=0, lt=0.5)
     )

@@ -17,15 +17,20 @@ def check_writable(path: Path) -> None:
 
 
 def write_file(path: Path, content: str | bytes) -> Path:
-    """The file appears whole, or not at all."""
+    with replacing(path) as draft:
+        draft.write_bytes(content.encode(errors="backslashreplace") if isinstance(content, str) else content)
+    return path
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a draft to write to. The file appears whole, or not at all."""
     draft = path.with_name(f".{uuid.uuid4().hex}.draft")
     try:
         with failures_refused(path):
             path.parent.mkdir(parents=True, exist_ok=True)
-            draft.write_bytes(
-                content.encode(errors="backslashreplace") if isinstance(content, str) else content
-            )
-            return draft.replace(path)
+            yield draft
+            draft.replace(path)
     finally:
         with suppress(OSError):
             draft.unlink()

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from kgeval_spark.arrays import Ints, locate
-from kgeval_spark.estimation.design.weighting import Survey, Weighting
+from kgeval_spark.estimation.design.weighting import RANKS, Survey, Weighting
 from kgeval_spark.estimation.engine import Job, Limit, Order, T
 from kgeval_spark.estimation.rows import COLUMNS, NO_BLOCK, SLICE, Rows, Summary
 from kgeval_spark.hashing import exponentials, xxhash64
@@ -93,6 +93,12 @@ class LocalEngine:
         logits, boosts = weighting.logits(self._rows)
         open_ = np.flatnonzero(boosts)
         return self._rows.take(open_[np.argsort(logits[open_], kind="stable")[:count]])
+
+    def by_rank(self, weighting: Weighting) -> tuple[Ints, Ints]:
+        open_ = weighting.logits(self._rows)[1] > 0
+        ranks, digests = weighting.ranks(self._rows)[open_], np.zeros(RANKS, np.int64)
+        np.bitwise_xor.at(digests, ranks, self._rows.node[open_])
+        return np.bincount(ranks, minlength=RANKS), digests
 
     def first(self, order: Order, salt: int, excluded: Ints, count: int) -> Rows:
         rows = self._rows

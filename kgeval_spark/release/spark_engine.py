@@ -12,7 +12,7 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from kgeval_spark.arrays import Arrays, Ints
-from kgeval_spark.estimation.design.weighting import Survey, Weighting
+from kgeval_spark.estimation.design.weighting import RANKS, Survey, Weighting
 from kgeval_spark.estimation.engine import Job, Limit, Order, T
 from kgeval_spark.estimation.memo import Memo
 from kgeval_spark.estimation.rows import COLUMNS, Rows, Summary, joined
@@ -22,7 +22,14 @@ from kgeval_spark.hashing import exponentials
 from kgeval_spark.inference.block import Block
 from kgeval_spark.inference.runner import Runner
 from kgeval_spark.release.local_engine import in_key_order, rows_of
-from kgeval_spark.release.spark_weighting import exponential, number, slice_count, weighed, with_logits
+from kgeval_spark.release.spark_weighting import (
+    exponential,
+    number,
+    ranked,
+    slice_count,
+    weighed,
+    with_logits,
+)
 from kgeval_spark.runtime.base import local_frame
 from kgeval_spark.store.details import BuildDetail
 from kgeval_spark.store.schemas import SCHEMAS
@@ -97,6 +104,15 @@ class SparkEngine:
         open_ = with_logits(self._beliefs, weighting).where(F.col("boost") > 0)
         lowest = open_.orderBy("logit", "node").limit(count)
         return rows_of(lowest.select(*COLUMNS).toArrow(), len(self._feature_names))
+
+    def by_rank(self, weighting: Weighting) -> tuple[Ints, Ints]:
+        groups = ranked(self._beliefs, weighting).groupBy("rank")
+        found, totals = groups.agg(F.count("*"), F.bit_xor("node")).toArrow(), np.zeros((2, RANKS), np.int64)
+        totals[:, found["rank"].to_numpy()] = [column.to_numpy() for column in found.columns[1:]]
+        return totals[0], totals[1]
+
+    def from_rank(self, weighting: Weighting, lowest: int) -> DataFrame:
+        return ranked(self._beliefs, weighting).where(F.col("rank") >= lowest).select("node")
 
     def first(self, order: Order, salt: int, excluded: Ints, count: int) -> Rows:
         leading = {"random": [], "cheapest": [F.col("cost")], "highest degree": [-F.col("degree")]}[order]

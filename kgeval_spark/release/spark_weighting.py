@@ -10,6 +10,7 @@ from kgeval_spark.estimation.design.weighting import (
     LEVEL_CHANCES,
     LEVEL_SHIFT,
     MAX_COST_FACTOR,
+    RANKS_IN_A_LEVEL,
     TOP_LEVEL,
     Weighting,
 )
@@ -36,14 +37,24 @@ def weighed(rows: DataFrame, weighting: Weighting) -> DataFrame:
 
     A filter on the weight would repeat its whole expression, in a method too long for the JVM to compile.
     """
-    level = F.greatest(F.least(F.shiftright("logit", LEVEL_SHIFT), F.lit(TOP_LEVEL)), F.lit(-TOP_LEVEL))
-    rows = with_logits(rows, weighting).withColumn("level", (level + TOP_LEVEL).cast("int"))
+    rows = with_logits(rows, weighting).withColumn("level", _level())
 
     weight = F.get(_array(weighting.by_level), "level")
     weight = weight * F.get(_array(weighting.by_predicate), "predicate_id") * F.col("boost")
     if weighting.typical_cost:
         weight *= F.least(F.sqrt(F.sqrt(weighting.typical_cost / F.col("cost"))), F.lit(MAX_COST_FACTOR))
     return rows.withColumns({"chance": F.get(_array(LEVEL_CHANCES), "level"), "weight": F.ceil(weight)})
+
+
+def ranked(rows: DataFrame, weighting: Weighting) -> DataFrame:
+    """Return the `node` and `rank` of the beliefs that are not known."""
+    rank = _level() * RANKS_IN_A_LEVEL + F.col("node").bitwiseAND(RANKS_IN_A_LEVEL - 1)
+    return with_logits(rows, weighting).where(F.col("boost") > 0).select("node", rank.alias("rank"))
+
+
+def _level() -> Column:
+    level = F.greatest(F.least(F.shiftright("logit", LEVEL_SHIFT), F.lit(TOP_LEVEL)), F.lit(-TOP_LEVEL))
+    return (level + TOP_LEVEL).cast("int")
 
 
 def slice_count() -> Column:

@@ -12,7 +12,15 @@ from kgeval_spark.reporting.page import render
 from kgeval_spark.reporting.predicates import by_errors, movers
 from kgeval_spark.reporting.prefixes import Prefixes
 from kgeval_spark.results.auditing import GroupStatus
-from kgeval_spark.results.wording import JUDGES, caveats_of, change_caveats, command_on, outdated_caveat
+from kgeval_spark.results.wording import (
+    JUDGES,
+    caveats_of,
+    change_caveats,
+    command_on,
+    keep_advice,
+    keep_summary,
+    outdated_caveat,
+)
 
 _THIN = 10
 """With fewer labels than this, a group's figure says little."""
@@ -56,6 +64,8 @@ def audit_page(data: ReportData) -> str:
         most_rows=_MOST_ROWS,
         trend_chart=charts.trend(charts.latest(row for row in data.releases if row["alike"])),
         predicate_chart=charts.predicates(predicates[:_FIRST_ROWS], now.accuracy, say),
+        keep_chart=charts.kept(now.keep),
+        keep_summary=now.keep and " ".join(filter(None, [keep_summary(now), keep_advice(now, release)])),
         convergence_chart=charts.convergence(data.rounds),
         cost_chart=charts.cost(charts.latest(data.releases)),
     )

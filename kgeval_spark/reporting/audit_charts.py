@@ -10,6 +10,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from kgeval_spark.audit.outputs.history import Row
 from kgeval_spark.reporting.figures import COLOURS, MUTED, inline_svg, label
 from kgeval_spark.results.auditing import PredicateStatus
+from kgeval_spark.results.keeping import KeepStatus
 
 _RELEASES = 12
 
@@ -88,6 +89,27 @@ def convergence(rounds: Sequence[Row]) -> Markup | None:
         axes.grid(axis="y")
 
     return inline_svg(draw, "The estimate and its interval after each round") if len(rows) > 1 else None
+
+
+def kept(found: KeepStatus | None) -> Markup | None:
+    if not found or len(found.curve) < 2:
+        return None
+
+    def draw(axes: Axes) -> None:
+        shares, precisions, lows, highs = (
+            [getattr(one, name) for one in found.curve] for name in ("share", "precision", "low", "high")
+        )
+        axes.fill_between(shares, lows, highs, color=COLOURS[0], alpha=0.15, linewidth=0)
+        axes.plot(shares, precisions)
+        axes.axhline(found.wanted, color=MUTED, linestyle=":", linewidth=1)
+        for one in (one for one in found.curve if one.beliefs == found.kept):
+            axes.plot(one.share, one.precision, "o", color=COLOURS[1])
+        for axis in (axes.xaxis, axes.yaxis):
+            axis.set_major_formatter(PercentFormatter(1, 0))
+        axes.set(xlabel="Share of the beliefs kept", ylabel="Precision", xlim=(0, 1))
+        axes.grid(axis="y")
+
+    return inline_svg(draw, "The precision of the kept part, against its size")
 
 
 def _predicate_label(name: str) -> str:

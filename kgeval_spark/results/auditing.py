@@ -3,6 +3,7 @@
 from dataclasses import KW_ONLY, dataclass, field
 
 from kgeval_spark.results.judging import JudgeStatus
+from kgeval_spark.results.keeping import KeepStatus
 
 
 @dataclass(frozen=True)
@@ -125,6 +126,7 @@ class Status:
     second_look_cost: float | None = None  # over what experts alone would cost
     question: str = "truth"  # or evidence
     judge: JudgeStatus | None = None
+    keep: KeepStatus | None = None
 
 
 @dataclass(frozen=True)
@@ -177,6 +179,9 @@ class Simulation:
     votes: float = 0.0
     expert_labels: float = 0.0
     verdicts: dict[str, float] | None = None  # the share of the repeats that a gate would give each
+    kept: float | None = None  # under --objective keep, the share of the scope
+    recall: float | None = None  # and the share of its true beliefs
+    held: float | None = None  # the share of the repeats whose kept part was precise enough, or empty
     wrong_labels: float = 0.0
     error_bound: float | None = None
     corrected_share: float = 0.0  # of the repeats, those whose headline allowed for errors

@@ -71,6 +71,38 @@ def caveats_of(now: Status, release: str | None = None) -> Iterator[Caveat]:
         yield "So far", "The result is provisional: the batch's answers count once it closes."
 
 
+def keep_summary(now: Status) -> str:
+    found = now.keep
+    assert found
+    wanted = f"{100 * found.wanted:g}%"
+    if not found.kept:
+        return f"No part can be certified as {wanted} accurate yet."
+    part = f"{counted(found.kept, 'belief')} ({percent(found.kept / now.beliefs, 0)})"
+    if not found.unasked:
+        return f"Only the {part} that people called true can be certified as {wanted} accurate."
+    figures = f"about {percent(found.precision)} accurate, and at least {percent(found.low)}"
+    return f"{part} can be kept. They are {figures}."
+
+
+def keep_advice(now: Status, release: str | None = None) -> str | None:
+    """Say what it would take to keep more, unless the audit has found what it can."""
+    found = now.keep
+    assert found
+    if now.done_reason == "census" or (now.done_reason == "keep" and found.unasked):
+        return None
+    if now.done_reason in _LIMITS or not now.done:
+        limit = ["--" + now.done_reason.replace("_", "-"), "none"] if now.done_reason else []
+        reach = f"More labels could certify up to about {found.within_reach:,}. " * (
+            found.within_reach > found.kept
+        )
+        return f"{reach}Go on with {command_on(release, now.audit, 'next', *limit)}."
+    tenth = max((one.low for one in found.curve if one.share >= 0.1 and one.beliefs > found.kept), default=0)
+    lower = f" A tenth of the scope or more can be kept with --precision {int(100 * tenth) / 100:g}." * (
+        tenth >= 0.01
+    )
+    return f"More labels would add little, as nothing known tells the true beliefs apart well enough.{lower}"
+
+
 def change_caveats(found: Comparison) -> Iterator[str]:
     if found.change is None or found.before is None or found.after is None:
         return
@@ -157,7 +189,7 @@ def _doubts(now: Status, again: Callable[..., str]) -> Iterator[Caveat]:
 
 
 def _ending(now: Status) -> Iterator[Caveat]:
-    if now.done_reason in _LIMITS and now.margin:
+    if now.done_reason in _LIMITS and now.margin and not now.keep:
         yield "Wide", f"The audit ran out of {_LIMITS[now.done_reason]} before it was as precise as asked."
     elif now.done_reason == "gate":
         yield "Gate", "The audit ended once the gate was decided, and its interval is the gate's wider one."

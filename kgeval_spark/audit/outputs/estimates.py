@@ -11,12 +11,14 @@ from kgeval_spark.audit.loop import Assessment, Loop
 from kgeval_spark.audit.outputs.change import write_change
 from kgeval_spark.audit.outputs.groups import group_rows
 from kgeval_spark.audit.outputs.judge import judge_rows
+from kgeval_spark.audit.outputs.kept import cut_rows
 from kgeval_spark.audit.outputs.reliability import effort, provisional, reliability
 from kgeval_spark.audit.stored import StoredAudit
 from kgeval_spark.crowd.quality import worker_rows
 from kgeval_spark.estimation.costs import money_spent, spent_in_all
 from kgeval_spark.estimation.observations import Draw, Observations
 from kgeval_spark.estimation.strategies.base import Breakdown
+from kgeval_spark.estimation.strategies.keep import Keep
 from kgeval_spark.estimation.successive.strategy import Successive
 from kgeval_spark.store.store import Attempt
 
@@ -36,6 +38,8 @@ def write_results(
     if audit.baseline and isinstance(strategy, Successive):
         figures["baseline"] = audit.baseline.name
         write_change(attempt, strategy, observed, audit.baseline.name, predicates)
+    if isinstance(strategy, Keep):
+        attempt.write("keep_estimates", cut_rows(strategy.selection(observed), audit.settings.precision or 1))
     breakdown, vote_log = strategy.breakdown(observed), assignments.vote_log
     if np.count_nonzero(audit.engine.summary.beliefs) == 1:  # the one predicate is the whole
         whole = {name: getattr(assessment.estimate, name) for name in ("accuracy", "low", "high")}

@@ -18,6 +18,7 @@ from kgeval_spark.estimation.engine import Engine
 from kgeval_spark.estimation.observations import Observations
 from kgeval_spark.estimation.response_error.consensus import shows_error_rate
 from kgeval_spark.estimation.settings import Settings
+from kgeval_spark.estimation.strategies.keep import Keep
 from kgeval_spark.estimation.strategies.sampled import Sampled
 from kgeval_spark.estimation.successive.occasions import EarlierResult, Occasions, pool_of
 from kgeval_spark.estimation.successive.strategy import Successive
@@ -47,6 +48,9 @@ class Repeat:
     votes: int
     wrong_labels: int
     error_bound: float | None
+    kept: float | None = None
+    recall: float | None = None
+    held: bool | None = None
 
 
 class Earlier(NamedTuple):
@@ -150,7 +154,18 @@ class Simulator:
             votes=crowd.votes,
             wrong_labels=crowd.wrong,
             error_bound=error_bound(votes, self._worker_error) if self._worker_error else None,
+            **self._kept(strategy, observed) if isinstance(strategy, Keep) else {},
         )
+
+    def _kept(self, strategy: Keep, observed: Observations) -> dict[str, Any]:
+        found, rows = strategy.selection(observed), self._engine.rows(self._nodes)
+        kept, truths = np.zeros(len(rows), bool), self._truths(rows.node)
+        if found.chosen:
+            unasked = (found.ranking.ranks(rows) >= found.chosen.rank) & ~np.isin(rows.node, observed.known())
+            kept = unasked | np.isin(rows.node, found.called_true)
+        true = int((kept & truths).sum())
+        held = true >= (strategy.settings.precision or 1) * kept.sum() - _ROUNDING
+        return {"kept": float(kept.mean()), "recall": true / max(int(truths.sum()), 1), "held": bool(held)}
 
     def _truths(self, nodes: Ints) -> Mask:
         return self._labels[locate(self._nodes, nodes)[0]]
@@ -193,7 +208,7 @@ def summarise(repeats: Sequence[Repeat]) -> dict[str, Any]:
     people = ("votes", "expert_labels", "wrong_labels", "error_bound")
     corrected = [repeat for repeat in repeats if repeat.corrected]
     return {
-        **{name: mean(name) for name in (*same, *people)},
+        **{name: mean(name) for name in (*same, *people, "kept", "recall", "held")},
         "corrected_share": len(corrected) / len(repeats),
         "corrected_bias": mean("error", corrected),
         "corrected_mae": float(np.mean([abs(one.error) for one in corrected])) if corrected else None,

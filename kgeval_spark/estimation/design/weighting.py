@@ -11,6 +11,9 @@ LOGIT_UNIT = 2**20
 LEVEL_SHIFT = 15
 TOP_LEVEL = 256
 """A logit is rounded down to a level, from -TOP_LEVEL to TOP_LEVEL, which indexes the tables."""
+RANKS_IN_A_LEVEL = 16
+"""Beliefs of one level are ranked by their node's last bits, so that a cut can fall among equals."""
+RANKS = (2 * TOP_LEVEL + 1) * RANKS_IN_A_LEVEL
 CHANCE_UNIT = 2**20
 WEIGHT_UNIT = 4096
 MAX_COST_FACTOR = 1000.0
@@ -58,12 +61,16 @@ class Weighting:
         `release.spark_weighting` does the same operations in the same order, all of them exact in IEEE 754.
         """
         logit, boost = self.logits(rows)
-        level = np.clip(logit >> LEVEL_SHIFT, -TOP_LEVEL, TOP_LEVEL) + TOP_LEVEL
+        level = _level(logit)
         weight = self.by_level[level] * self.by_predicate[rows.predicate_id] * boost
         if self.typical_cost:
             # One root would be best if dear beliefs were as often true as cheap ones. They may not be.
             weight = weight * np.minimum(np.sqrt(np.sqrt(self.typical_cost / rows.cost)), MAX_COST_FACTOR)
         return LEVEL_CHANCES[level], np.ceil(weight).astype(np.int64)
+
+    def ranks(self, rows: Rows) -> Ints:
+        """The likelier a belief is to be true, the higher."""
+        return _level(self.logits(rows)[0]) * RANKS_IN_A_LEVEL + rows.node % RANKS_IN_A_LEVEL
 
     def heaviest(self, least_cost: float) -> float:
         """Return a bound on every weight."""
@@ -79,6 +86,10 @@ class Survey:
     beliefs: Ints
     chances: Ints
     weights: Ints
+
+
+def _level(logits: Ints) -> Ints:
+    return np.clip(logits >> LEVEL_SHIFT, -TOP_LEVEL, TOP_LEVEL) + TOP_LEVEL
 
 
 def fixed_point(logits: Floats) -> Ints:
