@@ -94,7 +94,7 @@ def test_the_status_and_the_report_draw_precision_against_the_share(audited, tmp
     curve = kg.status(audited).keep.curve
     assert (
         curve[0].precision == 1
-        and curve[-1].precision < 0.75
+        and curve[-1].low < sum(LABELS.values()) / curve[-1].beliefs < curve[-1].high
         and all(one.low <= one.precision for one in curve)
     )
     text = kgeval("status", "--store", audited).stdout

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kgeval_spark.arrays import Ints
+from kgeval_spark.estimation.design.weighting import CHANCE_UNIT, LEVEL_CHANCES, RANKS_IN_A_LEVEL
 from kgeval_spark.estimation.estimators.des_raj import expansions, widened
 from kgeval_spark.estimation.estimators.intervals import Interval, wilson
 from kgeval_spark.estimation.estimators.sequential import accuracy_bounds
@@ -48,6 +49,7 @@ def cuts_of(
     values = np.array([response.values.get(node, np.nan) for node in nodes])
     units = np.unique([draw.batch * 2**32 + (draw.unit or 0) for draw in sample], return_inverse=True)[1]
     stands_for, answered = expansions(sample), ~np.isnan(values)
+    predicted = np.repeat(LEVEL_CHANCES / CHANCE_UNIT, RANKS_IN_A_LEVEL)
     known_true = sum(response.chances[node] for node in called_true)
     found = []
     for rank in lowest.tolist():
@@ -61,9 +63,14 @@ def cuts_of(
             least = min(max(float(weights[answered] @ values[answered]), 0), 1)
             most = min(least + float(weights[~answered].sum()), 1)
             share = least / (1 - most + least)
+            # A sample that chanced on the better ranks would flatter the rest, whose ranks are known.
+            lean = float(weights @ predicted[ranks] - unasked[rank:] @ predicted[rank:] / rest)
+            least, share, most = (min(max(one - lean, 0), 1) for one in (least, share, most))
+            # The predictions may be wrong, so the bound goes by the worse of the two estimates.
+            worst = max(least + min(lean, 0), 0)
             # Beliefs that were drawn together count as one, and the unasked ones are a sample too.
             count = 1 / (float((np.bincount(units, weights) ** 2).sum()) + 1 / rest)
-            low, high = wilson(least, count, confidence)[0], wilson(most, count, confidence)[1]
+            low, high = wilson(worst, count, confidence)[0], wilson(most, count, confidence)[1]
         ends = ((known_true + rest * one) / size for one in (share, low, high))
         open_ = rest * (share - least) / size, rest * (most - share) / size
         fixed = Interval(*ends, *open_, sum(open_))  # type: ignore[call-arg]
