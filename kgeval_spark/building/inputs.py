@@ -9,6 +9,8 @@ from kgeval_spark.building.ontology import apply_ontology, with_signal
 from kgeval_spark.building.options import ColumnUses
 from kgeval_spark.building.spec import BuildSpec
 from kgeval_spark.errors import KgevalError
+from kgeval_spark.files.columns import TRIPLE
+from kgeval_spark.graph.column_features import ColumnFeatures, column_features
 from kgeval_spark.graph.frames import content_digest
 from kgeval_spark.graph.groups import Groups, find_groups
 from kgeval_spark.graph.io.annotations import Signals, own_signals, read_costs, read_signals
@@ -17,7 +19,7 @@ from kgeval_spark.graph.io.names import choose_names, in_use
 from kgeval_spark.graph.io.sources import Source, read_table
 from kgeval_spark.graph.io.tables import Table
 from kgeval_spark.graph.mining.search import mine_rules
-from kgeval_spark.identity import LABELS
+from kgeval_spark.identity import LABELS, STATEMENT
 from kgeval_spark.progress import log
 from kgeval_spark.rules.limits import MAX_RULES
 from kgeval_spark.rules.model import Rule
@@ -82,6 +84,14 @@ def read_extras(graph: Graph, spec: BuildSpec, given: Mapping[str, Source]) -> E
         find_groups(graph.table, uses.group_by, beliefs.salt) if uses.group_by else None,
         applied.rules,
         applied.breaking.count() if applied.breaking else 0,
+    )
+
+
+def features_of_columns(graph: Graph, uses: ColumnUses) -> ColumnFeatures | None:
+    """The columns that have another use are left out."""
+    used = {"", *TRIPLE, STATEMENT, "belief_id", uses.evidence_column or "evidence", *uses.signal_column}
+    return column_features(
+        graph.table, [name for name in graph.table.columns if name not in used], graph.beliefs
     )
 
 

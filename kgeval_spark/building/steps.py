@@ -8,7 +8,7 @@ from typing import Any
 from pyspark.sql import DataFrame
 
 from kgeval_spark.building.changes import PARTS, changes_of
-from kgeval_spark.building.inputs import graph_of, read_extras, rules_for
+from kgeval_spark.building.inputs import features_of_columns, graph_of, read_extras, rules_for
 from kgeval_spark.building.spec import BuildSpec
 from kgeval_spark.errors import KgevalError, OtherTriplesError
 from kgeval_spark.files.columns import TRIPLE
@@ -79,7 +79,8 @@ def _build(
             log.info("Writing %s", table)
             workspace.spark_tables.write_for(attempt, table, rows)
 
-    built = build_graph(beliefs, rules, limits, extras.signals, extras.costs, write)
+    columns = features_of_columns(graph, spec.uses)
+    built = build_graph(beliefs, rules, limits, extras.signals, extras.costs, write, columns)
     write("rejected", graph.whole.bad)
     write("names", extras.names)
     if extras.groups:

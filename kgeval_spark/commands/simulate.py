@@ -14,6 +14,7 @@ from kgeval_spark.audit.simulation.simulator import MAX_REPEATS, Earlier, Simula
 from kgeval_spark.audit.state import read_status, settings_of
 from kgeval_spark.commands.options import ScopeOptions, Target
 from kgeval_spark.errors import KgevalError
+from kgeval_spark.estimation.leaks import warn_of_leaks
 from kgeval_spark.estimation.settings import Settings
 from kgeval_spark.estimation.successive.occasions import EarlierResult, Occasions, Pool
 from kgeval_spark.files.inputs import Input
@@ -53,6 +54,8 @@ def simulate(
             for one, own in zip(releases, golds, strict=True)
         ]
         engine, nodes = release.engine(scopes[0]), np.concatenate([one.labelled.nodes() for one in golds])
+        rows = engine.rows(nodes)
+        warn_of_leaks(engine.summary.feature_names, rows.features, np.isin(rows.node, golds[0].true.nodes()))
         simulator = Simulator(
             engine,
             nodes,

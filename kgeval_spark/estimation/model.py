@@ -4,16 +4,19 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from kgeval_spark.arrays import Floats, Ints
+from kgeval_spark.arrays import Floats, Ints, Mask
 from kgeval_spark.estimation.rows import (
+    COLUMN_PREFIX,
     FEATURE_UNIT,
     LOG_COST,
     MISSING_PREFIX,
     SIGNAL_PREFIX,
     SUBJECT_SIGNAL,
+    ColumnFeature,
     Rows,
     Summary,
 )
+from kgeval_spark.estimation.screening import prior_variances
 
 # Priors on the logit, as mean and standard deviation. Features count per standard deviation.
 BASE = (2.2, 1.3)
@@ -30,6 +33,9 @@ AGREES = {"has_support": 1, "has_implies": 1, "has_conflicts": -1}
 TAILS = 1.5
 PREDICATE_TAILS = 3.0
 """Degrees of freedom of the spreads. With so few, a feature that proves itself soon escapes its prior."""
+_NO_VARIANCE = 1e-8
+_LEAST_VARIANCE = 1e-4
+"""A column's feature with a smaller prior is left out of the fit."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +65,15 @@ class _Step:
     own_variance: Floats  # given the shared ones
 
 
+@dataclass(frozen=True)
+class _Mode:
+    shared: Floats
+    own: Floats
+    variance: Floats  # of the shared ones' priors
+    own_prior: float
+    step: _Step  # the last
+
+
 def pull(scores: Floats) -> Floats:
     """From -0.5 to 0.5. A label moves a large cluster little yet says much, so small shifts count up."""
     return np.sign(scores - 0.5) * np.sqrt(np.abs(scores - 0.5) / 2)
@@ -73,7 +88,8 @@ class Learner:
         self._means = sums / np.maximum(summary.beliefs, 1)[:, None]
         signal = np.array([name.startswith(SIGNAL_PREFIX) for name in names], bool)
         given = signal | np.array(
-            [name.startswith((MISSING_PREFIX, SUBJECT_SIGNAL, LOG_COST)) for name in names], bool
+            [name.startswith((MISSING_PREFIX, SUBJECT_SIGNAL, LOG_COST, COLUMN_PREFIX)) for name in names],
+            bool,
         )
         # A fan-out of 3 is odd for one predicate and usual for another. A signal means the same for all.
         self._centres = np.where(given, sums.sum(0) / summary.size, self._means)
@@ -95,44 +111,73 @@ class Learner:
         ]
         priors = np.array([BASE, SCORE, PREDICATE_SIZE, PREDICATE_SIGNALS, SIGNALS, AGREEMENT, *single])
         self._prior_mean, self._prior_variance = priors[:, 0], priors[:, 1] ** 2
+        columns = {i: one.column for i, name in enumerate(names) if (one := ColumnFeature.named(name))}
+        self._screened = len(priors) - len(names) + np.array(list(columns), int)
+        self._column_ids = np.unique(list(columns.values()), return_inverse=True)[1]
 
     def fit(self, rows: Rows, scores: Floats, labels: Floats) -> Model:
-        """Find the posterior mode by Newton's method, and the spreads by MacKay's updates."""
+        """Fit without the graph's own columns, and then again with those that the labels speak for."""
         x = self._columns(rows.predicate_id, rows.features, scores)
         seen, groups = np.unique(rows.predicate_id, return_inverse=True)
-        shared, own = self._prior_mean.copy(), np.zeros(len(seen))
-        variance, own_prior = self._prior_variance.copy(), PREDICATE_SPREAD**2
-        for _ in range(30):
-            chance = 1 / (1 + np.exp(-(x @ shared + own[groups])))
-            step = _newton_step(
-                x, groups, labels, chance, shared - self._prior_mean, variance, own, own_prior
-            )
-            change = np.abs(x @ step.shared + step.own[groups]).max(initial=0)
-            # Full steps overshoot where the chances saturate.
-            length = min(1, 1.5 / max(change, 1e-12))
-            shared, own = shared + length * step.shared, own + length * step.own
-            if change < 0.02:
-                break
-            learnt = 1 - np.diag(step.covariance) / variance
-            moved = (shared - self._prior_mean) ** 2
-            variance[1:] = ((TAILS * self._prior_variance + moved) / (TAILS + learnt))[1:]
-            own_doubt = step.own_variance + ((step.loading @ step.covariance) * step.loading).sum(1)
-            own_prior = (PREDICATE_TAILS * PREDICATE_SPREAD**2 + own @ own) / (
-                PREDICATE_TAILS + (1 - own_doubt / own_prior).sum()
-            )
+        priors = self._prior_variance.copy()
+        priors[self._screened] = 0
+        used = priors > 0
+        mode = _mode(x.compress(used, 1), groups, labels, self._prior_mean[used], priors[used])
+        if len(self._screened):
+            priors[self._screened] = self._screen(x, groups, labels, used, mode)
+            used = priors > _LEAST_VARIANCE
+            mode = _mode(x.compress(used, 1), groups, labels, self._prior_mean[used], priors[used])
+        shared, own, own_prior, step = np.zeros(len(used)), mode.own, mode.own_prior, mode.step
+        shared[used] = mode.shared
 
         typical_x = self._columns(np.arange(len(self._means)), self._means, np.full(len(self._means), 0.5))
         typical, doubt = typical_x @ shared, np.full(len(typical_x), own_prior)
         typical[seen] += own
+        typical_x = typical_x.compress(used, 1)
         typical_x[seen] -= step.loading
         doubt[seen] = step.own_variance
         doubt += ((typical_x @ step.covariance) * typical_x).sum(1)
         coefficients = self._mixes @ shared[-self._mixes.shape[1] :]
         return Model(typical - self._means @ coefficients, coefficients, float(shared[1]), typical, doubt)
 
+    def _screen(self, x: Floats, groups: Ints, labels: Floats, used: Mask, mode: _Mode) -> Floats:
+        """A Newton step that holds the columns' coefficients at 0 shows what the labels say of each."""
+        shared, variance = np.zeros(len(used)), np.full(len(used), _NO_VARIANCE)
+        shared[used], variance[used] = mode.shared, mode.variance
+        chance = 1 / (1 + np.exp(-(x @ shared + mode.own[groups])))
+        step = _newton_step(
+            x, groups, labels, chance, shared - self._prior_mean, variance, mode.own, mode.own_prior
+        )
+        precision = 1 / np.diag(step.covariance)[self._screened]
+        information = np.maximum(precision - 1 / _NO_VARIANCE, 0)
+        return prior_variances(step.shared[self._screened] * precision, information, self._column_ids)
+
     def _columns(self, predicates: Ints, features: Ints | Floats, scores: Floats) -> Floats:
         mixed = (features - self._centres[predicates]) @ self._mixes
         return np.column_stack([np.ones(len(scores)), pull(scores), self._of_predicate[predicates], mixed])
+
+
+def _mode(x: Floats, groups: Ints, labels: Floats, prior_mean: Floats, prior_variance: Floats) -> _Mode:
+    """Find the posterior mode by Newton's method, and the spreads by MacKay's updates."""
+    shared, own = prior_mean.copy(), np.zeros(groups.max(initial=-1) + 1)
+    variance, own_prior = prior_variance.copy(), PREDICATE_SPREAD**2
+    for _ in range(30):
+        chance = 1 / (1 + np.exp(-(x @ shared + own[groups])))
+        step = _newton_step(x, groups, labels, chance, shared - prior_mean, variance, own, own_prior)
+        change = np.abs(x @ step.shared + step.own[groups]).max(initial=0)
+        # Full steps overshoot where the chances saturate.
+        length = min(1, 1.5 / max(change, 1e-12))
+        shared, own = shared + length * step.shared, own + length * step.own
+        if change < 0.02:
+            break
+        learnt = 1 - np.diag(step.covariance) / variance
+        moved = (shared - prior_mean) ** 2
+        variance[1:] = ((TAILS * prior_variance + moved) / (TAILS + learnt))[1:]
+        own_doubt = step.own_variance + ((step.loading @ step.covariance) * step.loading).sum(1)
+        own_prior = (PREDICATE_TAILS * PREDICATE_SPREAD**2 + own @ own) / (
+            PREDICATE_TAILS + (1 - own_doubt / own_prior).sum()
+        )
+    return _Mode(shared, own, variance, own_prior, step)
 
 
 def _newton_step(

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,6 +13,7 @@ FEATURE_UNIT = 256
 """A feature's stored value is this many times its real one."""
 SIGNAL_PREFIX = "signal:"
 MISSING_PREFIX = "missing:"
+COLUMN_PREFIX = "column:"
 ONTOLOGY_SIGNAL = "fits_ontology"
 SUBJECT_SIGNAL = "subject_signal"
 JUDGE_FEATURES = ("signal:model judge", "missing:model judge", "model judge's support")
@@ -20,6 +22,23 @@ LOG_COST = "log_cost"
 SLICE = 3
 """A subject's beliefs are dealt into slices of at most this many, which are asked together."""
 NO_BLOCK = -1
+
+
+class ColumnFeature(NamedTuple):
+    """What a feature says of one of the graph's own columns."""
+
+    column: str
+    kind: str  # the rank of its "number", the "count" of its values, or whether it has a "value"
+    value: str = ""
+
+    @property
+    def name(self) -> str:
+        return f"{COLUMN_PREFIX}{self.column} {self.kind} {self.value}".rstrip(" ")
+
+    @classmethod
+    def named(cls, name: str) -> "ColumnFeature | None":
+        is_one = name.startswith(COLUMN_PREFIX)
+        return cls(*name.removeprefix(COLUMN_PREFIX).split(" ", 2)) if is_one else None
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
 from kgeval_spark.estimation.rows import FEATURE_UNIT, LOG_COST, MISSING_PREFIX, SIGNAL_PREFIX, SUBJECT_SIGNAL
+from kgeval_spark.graph.column_features import ColumnFeatures
 from kgeval_spark.graph.frames import materialise
 from kgeval_spark.graph.io.annotations import Signals
 
@@ -25,6 +26,7 @@ def describe(
     members: DataFrame | None,
     signals: Signals | None,
     costs: DataFrame | None,
+    columns: ColumnFeatures | None = None,
 ) -> tuple[DataFrame, list[str]]:
     """Return the rows of the `features` table, and the names of the features."""
     fan_in = facts.groupBy("object_key", "predicate_id").agg(F.count("*").alias("fan_in"))
@@ -64,7 +66,13 @@ def describe(
         features[LOG_COST] = F.floor(F.log("cost") * FEATURE_UNIT + 0.5).cast("int")
     rows = with_subject_places(rows.fillna(1.0, ["cost"]))
     rows = rows.withColumn("fan_out", F.count("*").over(Window.partitionBy("subject_key", "predicate_id")))
-    return rows.withColumn("features", F.array(*features.values())), list(features)
+    rows = rows.withColumn("features", F.array(*features.values()))
+    if columns is None:
+        return rows, list(features)
+    rows = rows.join(columns.frame, "node", "inner").withColumn(
+        "features", F.concat("features", "of_columns")
+    )
+    return rows, [*features, *columns.names]
 
 
 def with_subject_places(rows: DataFrame) -> DataFrame:

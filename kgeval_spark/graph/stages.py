@@ -9,6 +9,7 @@ from pyspark.sql import functions as F
 
 from kgeval_spark.graph.beliefs import Beliefs
 from kgeval_spark.graph.blocks import lay_out, pack
+from kgeval_spark.graph.column_features import ColumnFeatures
 from kgeval_spark.graph.components import find_components
 from kgeval_spark.graph.features import describe, ties_of
 from kgeval_spark.graph.frames import materialise
@@ -38,6 +39,7 @@ def build_graph(
     signals: Signals | None,
     costs: DataFrame | None,
     write: Callable[[str, DataFrame], None],
+    columns: ColumnFeatures | None = None,
 ) -> Built:
     counts = {}
     if live := live_rules(rules, beliefs):
@@ -57,7 +59,7 @@ def build_graph(
         log.info("Packing blocks")
         members = materialise(ties_of(groundings).join(components, "node", "inner"))
         packing = pack(members, limits.max_block_size)
-    features, names = describe(beliefs.facts, packing.members if packing else None, signals, costs)
+    features, names = describe(beliefs.facts, packing.members if packing else None, signals, costs, columns)
     write("beliefs", beliefs.frame)
     write("features", features)
     if not packing:

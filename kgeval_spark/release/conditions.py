@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
-from decimal import Decimal, InvalidOperation
+from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
@@ -16,6 +16,7 @@ import pyarrow as pa
 
 from kgeval_spark.errors import KgevalError
 from kgeval_spark.files.cells.lists import cell_values
+from kgeval_spark.files.cells.numbers import number_of
 from kgeval_spark.files.columns import TRIPLE, column_name
 from kgeval_spark.files.rdf import literal_of
 from kgeval_spark.files.table import MISSING_WORDS, as_text
@@ -27,9 +28,6 @@ CellTest = Callable[[str], bool]
 
 _ORDERS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
 _OPERATOR = re.compile(r"[<>!=]=|[<>=]")
-_NUMBER = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
-_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2},[0-9]{3}")
-"""Such a comma may as well part thousands as decimals."""
 _DAY = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
 
 
@@ -69,7 +67,11 @@ class ColumnCondition:
     def bound(self) -> Decimal | date:
         text = self.values[0]
         found = (
-            _number(text) if (time := _time(text)) is None else time.date() if _DAY.fullmatch(text) else time
+            number_of(text)
+            if (time := _time(text)) is None
+            else time.date()
+            if _DAY.fullmatch(text)
+            else time
         )
         if found is None:
             raise KgevalError(
@@ -84,7 +86,7 @@ class ColumnCondition:
     def _comparable(self, value: str) -> Decimal | date | None:
         text = literal_of(value).text
         if isinstance(self.bound, Decimal):
-            return _number(text)
+            return number_of(text)
         time = _time(text)
         return time if time is None or isinstance(self.bound, datetime) else time.date()
 
@@ -130,14 +132,6 @@ def _split(text: str, columns: Collection[str]) -> tuple[str, str, str]:
             return column, found[0], text[found.end() :].strip()
     name = _OPERATOR.split(text)[0].strip()
     raise KgevalError(f"The graph has no column {name!r}. It has: {', '.join(columns)}.")
-
-
-def _number(text: str) -> Decimal | None:
-    try:
-        readable = _NUMBER.fullmatch(text) and not _THOUSANDS.fullmatch(text)
-        return Decimal(text.replace(",", ".")) if readable else None
-    except InvalidOperation:  # its exponent is beyond all bounds
-        return None
 
 
 def _time(text: str) -> datetime | None:

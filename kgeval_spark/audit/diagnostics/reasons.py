@@ -10,6 +10,7 @@ from kgeval_spark.audit.diagnostics.accumulators import RuleEvidence
 from kgeval_spark.audit.diagnostics.lookup import BeliefLookup
 from kgeval_spark.estimation.predictions import Predictions, logistic
 from kgeval_spark.estimation.rows import (
+    COLUMN_PREFIX,
     FEATURE_UNIT,
     JUDGE_FEATURES,
     LOG_COST,
@@ -17,12 +18,14 @@ from kgeval_spark.estimation.rows import (
     ONTOLOGY_SIGNAL,
     SIGNAL_PREFIX,
     SUBJECT_SIGNAL,
+    ColumnFeature,
     Rows,
     Summary,
 )
 from kgeval_spark.estimation.strategies.base import Strategy
 from kgeval_spark.files.columns import TRIPLE
 from kgeval_spark.release.release import Release
+from kgeval_spark.results.wording import counted
 
 _MOST_CAUSES = 3
 _LEAST_TERM = 0.05
@@ -68,6 +71,8 @@ def causes_of(chances: Predictions, summary: Summary, rows: Rows) -> list[list[s
 def _cause(feature: str) -> str:
     if feature in JUDGE_FEATURES:
         return _JUDGE
+    if of_column := ColumnFeature.named(feature):
+        return COLUMN_PREFIX + of_column.column
     if feature.startswith(MISSING_PREFIX):
         return SIGNAL_PREFIX + feature.removeprefix(MISSING_PREFIX)
     return feature.removeprefix("has_")
@@ -148,14 +153,16 @@ class Reasons:
         """`features` has the belief's value of each, and the mean for its predicate."""
         if cause == "predicate":
             return Reason(cause, self._predicate(p))
+        if cause.startswith(COLUMN_PREFIX):
+            return Reason(cause, self._column(cause, p, features))
         predicate, (value, mean) = self._term(self._release.predicates[p]), features[cause]
         usual = f"is usual for {predicate}"
         ranks = f"at percentile {_percentile(value)}, where {_percentile(mean)}"
         if cause == "score":
             text = f"The labels move its score to {self._score(node):.2f}."
         elif cause in _COUNTS:
-            counted = _COUNTS[cause].format(predicate=predicate)
-            text = f"{counted}: {_count(value)}, where {math.exp(mean):,.1f} {usual}."
+            what = _COUNTS[cause].format(predicate=predicate)
+            text = f"{what}: {_count(value)}, where {math.exp(mean):,.1f} {usual}."
         elif cause in _TIES and not features[f"has_{cause}"][0]:
             text = (
                 f"{_TIES[cause][0]}, unlike {features[f'has_{cause}'][1]:.0%} of the beliefs of {predicate}."
@@ -179,6 +186,29 @@ class Reasons:
         else:
             text = f"Its signal {signal} is {ranks} {usual}."
         return Reason(cause, text)
+
+    def _column(self, cause: str, p: int, features: dict[str, tuple[float, float]]) -> str:
+        """Word the column's feature that counts most against the belief."""
+        weights = dict(zip(self._chances.names, self._chances.coefficients, strict=True))
+        terms = {
+            n: (value - mean) * weights[n] for n, (value, mean) in features.items() if _cause(n) == cause
+        }
+        name = min(terms, key=terms.__getitem__)
+        feature, (value, mean) = ColumnFeature.named(name), features[name]
+        assert feature
+        its, predicate = f"Its column {feature.column}", self._term(self._release.predicates[p])
+        usual = f"is usual for {predicate}"
+        if feature.kind == "count":
+            values = counted(round(math.expm1(value)), "value")
+            return f"{its} has {values}, where {math.expm1(mean):,.1f} {usual}."
+        if feature.kind == "number":
+            return f"{its} is at percentile {_percentile(value)}, where {_percentile(mean)} {usual}."
+        has, lacks = (
+            (f"has {feature.value}", f"lacks {feature.value}") if feature.value else ("is empty", "is filled")
+        )
+        return (
+            f"{its} {has if value else lacks}, unlike {abs(value - mean):.0%} of the beliefs of {predicate}."
+        )
 
     def _predicate(self, p: int) -> str:
         name, labels = self._term(self._release.predicates[p]), self._labels[p]
