@@ -3,7 +3,17 @@
 The names below are the public interface. The modules are internal.
 """
 
-from kgeval_spark.api.auditing import cancel, explain, next_batch, retract, simulate, status, submit, suspects
+from kgeval_spark.api.auditing import (
+    cancel,
+    explain,
+    next_batch,
+    retract,
+    simulate,
+    slices,
+    status,
+    submit,
+    suspects,
+)
 from kgeval_spark.api.building import build, demo, dry_run, judge, mine, run
 from kgeval_spark.api.releases import check, compact, compare, cycle, report
 from kgeval_spark.api.scoring import score_classes, score_terms, score_triples
@@ -12,7 +22,7 @@ from kgeval_spark.errors import ConcurrentWriteError, InputError, KgevalError
 from kgeval_spark.identity import belief_id
 from kgeval_spark.results.auditing import Batch, Preview, RunResult, Simulation, Status
 from kgeval_spark.results.building import BuildResult, DryRun
-from kgeval_spark.results.explaining import Explanation, Suspects
+from kgeval_spark.results.explaining import Explanation, Slices, Suspects
 from kgeval_spark.results.judging import Judging
 from kgeval_spark.results.mining import MiningResult
 from kgeval_spark.results.releases import Check, Compaction, Comparison, Cycle, Report
@@ -41,6 +51,7 @@ __all__ = [
     "RunResult",
     "Scores",
     "Simulation",
+    "Slices",
     "Status",
     "Suspects",
     "belief_id",
@@ -66,6 +77,7 @@ __all__ = [
     "score_terms",
     "score_triples",
     "simulate",
+    "slices",
     "status",
     "submit",
     "suspects",

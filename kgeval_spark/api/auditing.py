@@ -17,7 +17,7 @@ from kgeval_spark.files.location import Location
 from kgeval_spark.files.reading import Encoding
 from kgeval_spark.flags import Flag, with_keywords
 from kgeval_spark.results.auditing import Batch, Simulation, Status
-from kgeval_spark.results.explaining import Explanation, Suspects
+from kgeval_spark.results.explaining import Explanation, Slices, Suspects
 
 if TYPE_CHECKING:
     from kgeval_spark.files.inputs import Input
@@ -135,3 +135,9 @@ def suspects(
 ) -> Suspects:
     """List the beliefs most likely to be wrong, each with its reason."""
     return commands.explain.suspects(store, target, top, unlabelled)
+
+
+@with_keywords
+def slices(store: StoreOption, *, target: Target) -> Slices:
+    """Find the predicates and the values of columns in which the errors gather. Writes nothing."""
+    return commands.explain.slices(store, target)

@@ -1,14 +1,25 @@
-"""An explanation and the suspects, for a terminal."""
+"""An explanation, the suspects and the slices, for a terminal."""
 
 from collections.abc import Iterator
 
-from kgeval_spark.results.explaining import Belief, Explanation, Prediction, Suspect, Suspects
-from kgeval_spark.results.wording import percent
+from kgeval_spark.estimation.rows import ColumnFeature
+from kgeval_spark.results.explaining import (
+    Belief,
+    Explanation,
+    FalseBelief,
+    Prediction,
+    Slice,
+    Slices,
+    Suspect,
+    Suspects,
+    where_arguments,
+)
+from kgeval_spark.results.wording import counted, percent
 
 _INDENT = " " * 10
 
 
-def _triple(belief: Belief | Suspect, names: dict[str, str]) -> str:
+def _triple(belief: Belief | Suspect | FalseBelief, names: dict[str, str]) -> str:
     terms = (belief.subject, belief.predicate, belief.object)
     return f"({', '.join(names.get(term, term) for term in terms)})"
 
@@ -90,7 +101,15 @@ def _model(model: Prediction, labelled: bool) -> Iterator[str]:
     for t in model.terms:
         if t.contribution:
             product = f"{t.coefficient:11.3f} * ({t.value:7.3f} - {t.mean:7.3f})"
-            yield f"  {t.contribution:+7.3f} = {product}   {t.feature}"
+            yield f"  {t.contribution:+7.3f} = {product}   {_feature(t.feature)}"
+
+
+def _feature(name: str) -> str:
+    if not (one := ColumnFeature.named(name)):
+        return name
+    if one.kind == "value":
+        return f"column {one.column} " + (f"has {one.value}" if one.value else "is empty")
+    return f"column {one.column}, " + ("as a rank" if one.kind == "number" else "how many values it has")
 
 
 def suspect_lines(found: Suspects) -> Iterator[str]:
@@ -107,3 +126,27 @@ def suspect_lines(found: Suspects) -> Iterator[str]:
         yield f"{one.rank:5}  {chance:>6}  {_triple(one, found.names)}  {one.belief_id}"
         if not judged:
             yield " " * 17 + one.reason
+
+
+def slices_lines(found: Slices) -> Iterator[str]:
+    about = f"Release {found.release}, audit {found.audit}"
+    if not found.slices:
+        yield f"{about}: in {counted(found.labels, 'label')}, no slice has more errors than chance explains."
+        yield "More labels, or more columns in the graph, may show one."
+        return
+    yield f"{about}: {counted(len(found.slices), 'slice')} in {counted(found.labels, 'label')}"
+    for one in found.slices:
+        yield from slice_lines(one, found.names)
+    yield f"The {100 * found.confidence:g}% intervals allow for the search. Slices may overlap."
+
+
+def slice_lines(one: Slice, names: dict[str, str]) -> Iterator[str]:
+    shares = f"{percent(one.graph_share, 0)} of the beliefs, {percent(one.error_share, 0)} of the errors"
+    yield f"{one.rank}. {one.condition}: {shares}"
+    yield (
+        f"   Accuracy  {percent(one.accuracy)} ({percent(one.low)} to {percent(one.high)}), "
+        f"from {counted(one.labels, 'label')} of {counted(one.beliefs, 'belief')}"
+    )
+    yield f"   Audit it  {where_arguments(one.where)}"
+    for i, example in enumerate(one.examples):
+        yield f"   {'' if i else 'False':10}{_triple(example, names)}  {example.belief_id}"

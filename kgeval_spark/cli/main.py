@@ -60,7 +60,7 @@ def _score(
 
 _COMMANDS = (
     "demo build judge next submit cancel retract status run simulate compare check report cycle compact "
-    "mine explain suspects generate doctor package"
+    "mine explain suspects slices generate doctor package"
 )
 _ADAPTERS: dict[str, Callable[..., object]] = {"build": _build, "submit": _submit}
 

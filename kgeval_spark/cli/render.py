@@ -8,14 +8,14 @@ from typing import Any
 from rich.console import Console
 
 from kgeval_spark.cli import release_lines
-from kgeval_spark.cli.explanation_lines import explanation_lines, suspect_lines
+from kgeval_spark.cli.explanation_lines import explanation_lines, slices_lines, suspect_lines
 from kgeval_spark.cli.mining_lines import mining_lines
 from kgeval_spark.cli.score_lines import score_lines
 from kgeval_spark.cli.status_lines import REASONS, status_lines, status_tables
 from kgeval_spark.cli.text import printable
 from kgeval_spark.results.auditing import Batch, Demo, Simulation, Status
 from kgeval_spark.results.building import BuildResult, DryRun
-from kgeval_spark.results.explaining import Explanation, Suspects
+from kgeval_spark.results.explaining import Explanation, Slices, Suspects
 from kgeval_spark.results.judging import Judging
 from kgeval_spark.results.mining import MiningResult
 from kgeval_spark.results.releases import Check, Compaction, Comparison, Cycle, Report
@@ -71,6 +71,8 @@ def show(result: object, given: Mapping[str, Any]) -> None:
             lines = explanation_lines(result)
         case Suspects():
             lines = suspect_lines(result)
+        case Slices():
+            lines = slices_lines(result)
         case MiningResult():
             lines = mining_lines(result, given["out"])
         case Scores():
@@ -86,6 +88,7 @@ def show(result: object, given: Mapping[str, Any]) -> None:
     if isinstance(result, Comparison) and result.change is not None and result.verdict != "same":
         console.print(release_lines.comparison_table(result))
     if isinstance(result, Demo):
+        print("\n".join(map(printable, slices_lines(result.slices))))
         print(printable(f"Open the report in a browser: {result.report}"))
 
 

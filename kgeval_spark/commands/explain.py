@@ -1,10 +1,11 @@
-"""The `explain` and `suspects` commands. Neither writes to the store."""
+"""The `explain`, `suspects` and `slices` commands. None writes to the store."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import fields
 
 from kgeval_spark.audit.diagnostics.explanation import explain_belief
+from kgeval_spark.audit.diagnostics.slices.rows import slice_rows, slices_of
 from kgeval_spark.audit.diagnostics.suspects import current_suspects
 from kgeval_spark.audit.stored import StoredAudit, open_audit
 from kgeval_spark.commands.options import Target
@@ -15,6 +16,7 @@ from kgeval_spark.identity import BELIEF_ID, belief_id
 from kgeval_spark.progress import log
 from kgeval_spark.results.explaining import (
     Explanation,
+    Slices,
     Suspect,
     Suspects,
 )
@@ -34,6 +36,27 @@ def suspects(store: Location, target: Target, top: int, unlabelled: bool) -> Sus
     _check_top(top)
     with Workspace(store, target.runs.request()) as workspace:
         return _listed(open_audit(workspace, target.release, target.audit, target.engine), top, unlabelled)
+
+
+def slices(store: Location, target: Target) -> Slices:
+    with Workspace(store, target.runs.request()) as workspace:
+        audit = open_audit(workspace, target.release, target.audit, target.engine)
+        if not audit.settings.has_interval:
+            raise KgevalError(
+                f"The labels of --strategy {audit.settings.strategy} are no random sample, so they cannot "
+                "show slices. Start another audit with --audit NAME."
+            )
+        strategy, observed = audit.loop.strategy, audit.observed(audit.progress.closed)
+        found = slices_of(slice_rows(audit.release, audit.scope, strategy, observed))
+        terms = (getattr(example, part) for one in found for example in one.examples for part in TRIPLE)
+        return Slices(
+            release=audit.release.name,
+            audit=audit.name,
+            labels=len(strategy.view(observed).labels()),
+            confidence=audit.settings.confidence,
+            slices=found,
+            names=audit.release.names(terms),
+        )
 
 
 def _listed(audit: StoredAudit, top: int, unlabelled: bool) -> Suspects:

@@ -17,6 +17,7 @@ from kgeval_spark.audit.steps import open_batch, record_votes
 from kgeval_spark.audit.stored import StoredAudit
 from kgeval_spark.building.options import BuildOptions, RuleSources, SideTables
 from kgeval_spark.commands.build import build
+from kgeval_spark.commands.explain import slices
 from kgeval_spark.commands.options import ScopeOptions, Target
 from kgeval_spark.commands.report import report
 from kgeval_spark.crowd.votes import Vote
@@ -28,7 +29,7 @@ from kgeval_spark.release.release import Release
 from kgeval_spark.results.auditing import Demo, RunResult
 from kgeval_spark.runtime.request import RuntimeOptions
 from kgeval_spark.synthetic.files import write_inputs
-from kgeval_spark.synthetic.sports import generate, regressed
+from kgeval_spark.synthetic.sports import generate, regressed, with_provenance
 
 GOLD_WORKER = "gold"
 
@@ -58,8 +59,8 @@ def run(
 
 def demo(store: Location, target: Target) -> Demo:
     with tempfile.TemporaryDirectory() as scratch:
-        folder, first = (local_path(store) or Path(scratch)) / "demo-inputs", generate()
-        second = regressed(first)
+        folder, first = (local_path(store) or Path(scratch)) / "demo-inputs", with_provenance(generate())
+        second = with_provenance(regressed(first))
         for name, files, objective in (
             ("demo", write_inputs(first, folder, second), "overall"),
             ("demo-2", write_inputs(second, folder / "demo-2", first), "change"),
@@ -77,7 +78,9 @@ def demo(store: Location, target: Target) -> Demo:
                     {"objective": objective},
                 )
     return Demo(
-        **vars(found), report=report(store, (local_path(store) or Path()) / "report.html", target).file
+        **vars(found),
+        report=report(store, (local_path(store) or Path()) / "report.html", target).file,
+        slices=slices(store, target),
     )
 
 

@@ -39,7 +39,9 @@ class ArrowReader(ReleaseReader):
 
     def with_cell(self, column: str, test: CellTest) -> BeliefSet:
         found = []
-        for beliefs in self.read("beliefs", ["node", column if column in TRIPLE else "sources"]).to_batches():
+        for beliefs in (
+            self.read("beliefs", ["node", column]) if column in TRIPLE else self._sources
+        ).to_batches():
             nodes, cells = beliefs.columns
             if column not in TRIPLE:
                 nodes = nodes.take(pc.list_parent_indices(cells))
@@ -90,6 +92,10 @@ class ArrowReader(ReleaseReader):
         if len(rows := self.rows()) != self._build.detail.beliefs:
             raise ConcurrentWriteError
         return rows
+
+    @cached_property
+    def _sources(self) -> pa.Table:
+        return self.read("beliefs", ["node", "sources"])
 
     def _blocks(self) -> dict[int, Block]:
         table = self.read("blocks", ["block_id", "arrays"])

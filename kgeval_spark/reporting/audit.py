@@ -12,6 +12,7 @@ from kgeval_spark.reporting.page import render
 from kgeval_spark.reporting.predicates import by_errors, movers
 from kgeval_spark.reporting.prefixes import Prefixes
 from kgeval_spark.results.auditing import GroupStatus
+from kgeval_spark.results.explaining import where_arguments
 from kgeval_spark.results.wording import JUDGES, caveats_of, change_caveats, command_on, outdated_caveat
 
 _THIN = 10
@@ -52,6 +53,7 @@ def audit_page(data: ReportData) -> str:
         movers=movers(change, predicates) if change else [],
         prefixes=prefixes,
         say=say,
+        where_arguments=where_arguments,
         first_rows=_FIRST_ROWS,
         most_rows=_MOST_ROWS,
         trend_chart=charts.trend(charts.latest(row for row in data.releases if row["alike"])),

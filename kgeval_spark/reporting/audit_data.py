@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
+from kgeval_spark.audit.diagnostics.slices.rows import slices_of
 from kgeval_spark.audit.diagnostics.suspects import MAX_SUSPECTS
 from kgeval_spark.audit.labelling.assignments import stored_draws
 from kgeval_spark.audit.outputs.comparison import compare_releases
@@ -13,6 +14,7 @@ from kgeval_spark.audit.state import read_status
 from kgeval_spark.files.columns import TRIPLE
 from kgeval_spark.release.release import Release
 from kgeval_spark.results.auditing import Status
+from kgeval_spark.results.explaining import Slice
 from kgeval_spark.results.releases import Comparison
 from kgeval_spark.runtime.workspace import Workspace
 from kgeval_spark.store.details import Progress
@@ -35,6 +37,7 @@ class ReportData:
     judged_false: list[Row]
     more_judged_false: bool  # whether the store's list of them is full
     predicted_false: list[Row]
+    slices: list[Slice]
     names: dict[str, str]
 
 
@@ -48,6 +51,8 @@ def report_data(workspace: Workspace, release: str | None, audit: str) -> Report
     judged = [row for row in suspects if row["label"] == "false"]
     predicted = [row for row in suspects if row["label"] != "false"][:_PREDICTED]
     terms = [row[part] for row in judged + predicted for part in TRIPLE]
+    slices = slices_of(store.written_by("slices", attempt))
+    terms += [getattr(example, part) for one in slices for example in one.examples for part in TRIPLE]
     terms += [one.predicate for one in now.predicates]
     audits = {name: store.progress(name, audit) for name in (*store.before(now.release), now.release)}
     progress = audits[now.release]
@@ -71,5 +76,6 @@ def report_data(workspace: Workspace, release: str | None, audit: str) -> Report
         judged_false=judged,
         more_judged_false=len(judged) >= MAX_SUSPECTS,
         predicted_false=predicted,
+        slices=slices,
         names={} if now.release in store.pruned() else Release(workspace, now.release).names(terms),
     )

@@ -2,6 +2,7 @@
 
 from dataclasses import KW_ONLY, dataclass, field
 
+from kgeval_spark.results.explaining import Slices
 from kgeval_spark.results.judging import JudgeStatus
 
 
@@ -144,6 +145,7 @@ class RunResult(Status):
 @dataclass(frozen=True)
 class Demo(RunResult):
     report: str
+    slices: Slices
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
-"""Why a belief has its score, and which beliefs are suspect. See docs/explanation/suspects.md."""
+"""Why a belief has its score, and which beliefs and slices are suspect. See docs/explanation/suspects.md."""
 
+import shlex
 from dataclasses import dataclass
 
 
@@ -104,3 +105,41 @@ class Suspects:
     predicted: int
     suspects: list[Suspect]
     names: dict[str, str]
+
+
+@dataclass(frozen=True)
+class FalseBelief:
+    belief_id: str
+    subject: str
+    predicate: str
+    object: str
+
+
+@dataclass(frozen=True)
+class Slice:
+    rank: int
+    condition: str
+    where: list[str]  # the values of --where that audit it
+    beliefs: int
+    labels: int
+    accuracy: float
+    low: float  # the interval allows for the search
+    high: float
+    graph_share: float  # of the beliefs in scope
+    error_share: float  # of the false ones
+    examples: list[FalseBelief]
+
+
+@dataclass(frozen=True)
+class Slices:
+    release: str
+    audit: str
+    labels: int
+    confidence: float
+    slices: list[Slice]
+    names: dict[str, str]
+
+
+def where_arguments(where: list[str]) -> str:
+    """Spell a slice's `where` as a shell takes it."""
+    return " ".join(f"--where {shlex.quote(one)}" for one in where)

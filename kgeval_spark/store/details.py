@@ -71,7 +71,7 @@ class Progress:
     results_attempt: str | None = None
     own_basis: str | None = None  # digests what the results rest on, with the answers to its own draws
     whole_basis: str | None = None  # and with every answer in the release
-    findings_attempt: str | None = None  # that wrote the current `suspects` and `rules`
+    findings_attempt: str | None = None  # that wrote the current `suspects`, `rules` and `slices`
     findings_basis: str | None = None
     baseline: str | None = None  # the earlier release whose estimate this audit carries on
     cancelled: list[str] = field(default_factory=list)  # the attempts whose draws are void

@@ -229,6 +229,19 @@ SCHEMAS = {
         rule_id=_INT,
         other_belief_id=_TEXT,
     ),
+    "slices": _of_audit(
+        rank=_INT,
+        condition=_TEXT,
+        where_arguments=pa.list_(_TEXT),
+        beliefs=_LONG,
+        labels=_LONG,
+        accuracy=_REAL,
+        low=_REAL,
+        high=_REAL,
+        graph_share=_REAL,
+        error_share=_REAL,
+        examples=pa.list_(pa.struct(dict.fromkeys(("belief_id", "subject", "predicate", "object"), _TEXT))),
+    ),
     "group_estimates": _of_audit(
         group_column=_TEXT,
         group_value=_TEXT,
@@ -285,6 +298,11 @@ VIEWS = {
         round=_INT, closed_at=_TIME, labels=_LONG, votes=_LONG, hours=_REAL, spent=_REAL, spent_unit=_TEXT
     ),
     "bi_suspects": _view(("suspects", " ".join(SCHEMAS["suspects"].names[2:-1]))),
+    "bi_slices": _view(
+        ("slices", "rank condition beliefs labels accuracy low high graph_share error_share"),
+        where_arguments=_TEXT,
+        examples=_TEXT,
+    ),
     "bi_workers": _view(("workers", " ".join(SCHEMAS["workers"].names[2:-1]))),
 }
 """Copies of the current results for dashboards. Each is replaced whole, and can be made again."""

@@ -22,7 +22,10 @@ def write_inputs(graph: LabelledGraph, folder: Path, other: LabelledGraph | None
     files = Inputs(*(folder / name for name in ("beliefs.tsv", "labels.tsv", "signals.tsv", "rules.psl")))
     triples = sorted(graph.truth)
     tables: dict[Path, list[tuple[str, ...]]] = {
-        files.beliefs: [TRIPLE, *triples],
+        files.beliefs: [
+            (*TRIPLE, *graph.columns),
+            *((*t, *(cells[t] for cells in graph.columns.values())) for t in triples),
+        ],
         files.labels: [(*TRIPLE, "label"), *((*t, str(int(truth[t]))) for t in sorted(truth))],
         files.signals: [(*TRIPLE, "confidence"), *((*t, str(graph.confidence[t])) for t in triples)],
     }

@@ -1,7 +1,7 @@
 """A made-up world of sport, and a graph of it as a fallible extractor would build one."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from random import Random
 
 Triple = tuple[str, str, str]
@@ -29,6 +29,13 @@ RULES = """\
 
 # How error-prone each predicate is, beside the others.
 _HARDNESS = {"bornIn": 2.0, "playsFor": 1.5, "citizenOf": 1.2, "isA": 0.4, "cityInCountry": 0.3}
+_WEAK_SOURCE = ("patterns", 1)
+_SOURCES = [
+    (extractor, pages)
+    for extractor in ("patterns", "tables", "infobox")
+    for pages in (1, 2, 3, 5)
+    if (extractor, pages) != _WEAK_SOURCE
+]
 _SYLLABLES = [start + end for start in "bdfghklmnrstv" for end in ("a", "el", "in", "or", "us")]
 _SPORTS = ("football", "basketball", "ice hockey", "handball", "cricket", "volleyball")
 _MASCOTS = ("Falcons", "Rovers", "Otters", "United", "Comets", "Bears", "Mariners", "Foxes")
@@ -39,6 +46,7 @@ class LabelledGraph:
     truth: dict[Triple, bool]
     confidence: dict[Triple, float]
     rules: str
+    columns: dict[str, dict[Triple, str]] = field(default_factory=dict)
 
 
 def generate(
@@ -83,6 +91,17 @@ def regressed(graph: LabelledGraph, share: float = 0.35, seed: int = 0) -> Label
         truth[athlete, predicate, random.choice([other for other in cities if other != city])] = False
     confidence = {t: graph.confidence.get(t) or confidence_of(random, true) for t, true in truth.items()}
     return LabelledGraph(truth, confidence, graph.rules)
+
+
+def with_provenance(graph: LabelledGraph) -> LabelledGraph:
+    """Say which extractor found each belief, and on how many pages. One errs where it has a single page."""
+    columns: dict[str, dict[Triple, str]] = {"extractor": {}, "pages": {}}
+    for triple, true in graph.truth.items():
+        random = Random(repr(triple))  # a belief has the same cells in each release
+        weak = random.random() < (0.05 if true else 0.7)
+        extractor, pages = _WEAK_SOURCE if weak else random.choice(_SOURCES)
+        columns["extractor"][triple], columns["pages"][triple] = extractor, str(pages)
+    return replace(graph, columns=columns)
 
 
 def _consequences(

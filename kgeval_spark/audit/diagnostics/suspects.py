@@ -10,7 +10,9 @@ from kgeval_spark.audit.diagnostics.accumulators import Agreement, RuleEvidence
 from kgeval_spark.audit.diagnostics.competitors import in_conflict, rivals_of
 from kgeval_spark.audit.diagnostics.lookup import BeliefLookup
 from kgeval_spark.audit.diagnostics.reasons import JUDGED, Reason, Reasons, causes_of
+from kgeval_spark.audit.diagnostics.slices.rows import slice_rows
 from kgeval_spark.audit.stored import StoredAudit
+from kgeval_spark.estimation.leaks import warn_of_leaks
 from kgeval_spark.estimation.predictions import Predictions
 from kgeval_spark.estimation.rows import NO_BLOCK
 from kgeval_spark.identity import digest_of
@@ -39,13 +41,15 @@ def current_suspects(audit: StoredAudit, wanted: int = 0) -> list[dict[str, Any]
 
 
 def write_diagnostics(attempt: Attempt, audit: StoredAudit, progress: Progress) -> Progress:
-    """Write both tables if they are outdated, and return the progress that names them."""
+    """Write the suspects, rules and slices if they are outdated, and return the progress that names them."""
     basis = _basis(audit, progress.closed)
     if not (progress.closed or audit.baseline) or progress.findings_basis == basis:
         return progress
     found = _diagnosed(audit, progress.closed, MAX_SUSPECTS)
     attempt.write("suspects", found.suspects)
     attempt.write("rules", found.rules)
+    observed = audit.observed(progress.closed)
+    attempt.write("slices", slice_rows(audit.release, audit.scope, audit.loop.strategy, observed))
     return replace(progress, findings_attempt=attempt.id, findings_basis=basis)
 
 
@@ -58,6 +62,9 @@ def _diagnosed(audit: StoredAudit, closed: int, most: int) -> Diagnostics:
     release, strategy = audit.release, audit.loop.strategy
     observed = strategy.view(audit.observed(closed))
     chances, summary = Predictions(strategy, observed), strategy.engine.summary
+    warn_of_leaks(
+        summary.feature_names, chances.labelled.features, chances.labels.at(chances.labelled.node) == 1
+    )
     judged = chances.labels.nodes[chances.labels.scores == 0][:most].tolist()
     predicted = strategy.engine.least_likely(chances.weighting, most)
     causes, nodes = causes_of(chances, summary, predicted), predicted.node.tolist()

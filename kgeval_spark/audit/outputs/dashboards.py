@@ -39,6 +39,8 @@ def publish(store: Store) -> None:
         ("bi_rounds", last("estimates"), history.rounds),
         ("bi_costs", last("estimates"), history.costs),
         ("bi_suspects", last("suspects"), history.suspects),
+        # A step that finds no slice writes none, and yet outdates the earlier ones.
+        ("bi_slices", last("slices") and last("slices", "suspects"), history.slices),
         ("bi_workers", last("workers"), history.workers),
         ("bi_releases", len(store.steps), history.releases),
     ):

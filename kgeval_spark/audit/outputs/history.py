@@ -5,6 +5,8 @@ from functools import cached_property
 from typing import Any
 
 from kgeval_spark.audit.state import MAIN_AUDIT, estimates_of, results_step
+from kgeval_spark.files.columns import TRIPLE
+from kgeval_spark.results.explaining import where_arguments
 from kgeval_spark.store.details import Progress
 from kgeval_spark.store.store import Step, Store
 
@@ -110,11 +112,27 @@ class History:
         return rows
 
     def suspects(self) -> list[Row]:
-        attempts = {progress.findings_attempt for progress in self._audits.values()}
-        return self._store.rows("suspects", [s for s in self._store.steps if s.attempt_id in attempts])
+        return self._findings("suspects")
+
+    def slices(self) -> list[Row]:
+        """Lists become text, which every dashboard can show."""
+        return [
+            row
+            | {
+                "where_arguments": where_arguments(row["where_arguments"]),
+                "examples": "\n".join(
+                    f"({', '.join(one[part] for part in TRIPLE)})" for one in row["examples"]
+                ),
+            }
+            for row in self._findings("slices")
+        ]
 
     def workers(self) -> list[Row]:
         return self._store.rows("workers", self._results)
+
+    def _findings(self, table: str) -> list[Row]:
+        attempts = {progress.findings_attempt for progress in self._audits.values()}
+        return self._store.rows(table, [s for s in self._store.steps if s.attempt_id in attempts])
 
     @cached_property
     def _changes(self) -> dict[tuple[str, str, str | None], Row]:
