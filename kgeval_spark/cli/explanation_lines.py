@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from kgeval_spark.estimation.rows import ColumnFeature
 from kgeval_spark.results.explaining import (
     Belief,
     Explanation,
@@ -101,15 +100,7 @@ def _model(model: Prediction, labelled: bool) -> Iterator[str]:
     for t in model.terms:
         if t.contribution:
             product = f"{t.coefficient:11.3f} * ({t.value:7.3f} - {t.mean:7.3f})"
-            yield f"  {t.contribution:+7.3f} = {product}   {_feature(t.feature)}"
-
-
-def _feature(name: str) -> str:
-    if not (one := ColumnFeature.named(name)):
-        return name
-    if one.kind == "value":
-        return f"column {one.column} " + (f"has {one.value}" if one.value else "is empty")
-    return f"column {one.column}, " + ("as a rank" if one.kind == "number" else "how many values it has")
+            yield f"  {t.contribution:+7.3f} = {product}   {t.feature}"
 
 
 def suspect_lines(found: Suspects) -> Iterator[str]:

@@ -8,7 +8,7 @@ from kgeval_spark.audit.stored import StoredAudit
 from kgeval_spark.crowd.votes import word
 from kgeval_spark.errors import KgevalError
 from kgeval_spark.estimation.predictions import Predictions
-from kgeval_spark.estimation.rows import FEATURE_UNIT, Rows
+from kgeval_spark.estimation.rows import FEATURE_UNIT, ColumnFeature, Rows
 from kgeval_spark.hashing import nodes_of
 from kgeval_spark.inference.jobs import PRIOR
 from kgeval_spark.release.release import Release
@@ -101,7 +101,15 @@ def _prediction(chances: Predictions, row: Rows) -> Prediction:
     contributions = chances.terms(row)[0]
     columns = chances.values(row)[0] / units, chances.means[p] / units, chances.coefficients * units
     numbers = np.column_stack([*columns, contributions]).tolist()
-    terms = [ModelTerm(name, *values) for name, values in zip(chances.names, numbers, strict=True)]
+    terms = [ModelTerm(_worded(name), *values) for name, values in zip(chances.names, numbers, strict=True)]
     baseline = float(chances.baselines[p])
     terms.sort(key=lambda term: -abs(term.contribution))
     return Prediction(float(chances.of(row)[0]), baseline + float(contributions.sum()), baseline, terms)
+
+
+def _worded(name: str) -> str:
+    if not (one := ColumnFeature.named(name)):
+        return name
+    if one.kind == "value":
+        return f"column {one.column} " + (f"has {one.value}" if one.value else "is empty")
+    return f"column {one.column}, " + ("as a rank" if one.kind == "number" else "its number of values")

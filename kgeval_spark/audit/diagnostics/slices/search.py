@@ -15,6 +15,8 @@ _LARGEST_SHARE = 2 / 3
 """Of the graph. A larger part says only that the rest is good."""
 _MOST_REPEATED = 0.5
 """A slice that has more of its errors in earlier slices is a variant of those."""
+_CONTINUITY = 0.25
+"""Half of Yates's correction is enough, since overlapping candidates make Bonferroni's bound cautious."""
 _PRIOR_PAIRS = 10
 """A subject's beliefs are assumed to err together, as firmly as if so many pairs of them had."""
 
@@ -39,35 +41,40 @@ def discoveries(
     Single conditions and pairs each have half of the chance of a false finding, shared evenly (Bonferroni).
     Each slice must stand out among the beliefs that the earlier ones leave.
     """
-    design, weights = meets.astype(float), labels.weights
-    firsts, seconds = np.nonzero(np.triu(joinable | np.eye(len(joinable), dtype=bool)))
+    design, weights, width = meets.astype(float), labels.weights, len(joinable)
 
-    def sums(values: Floats) -> Floats:
+    def sums(values: Floats, places: Ints) -> Floats:
+        """A place is a cell of the table of pairs, whose diagonal has the single conditions."""
         some = np.flatnonzero(values)
-        found: Floats = ((design[some].T * values[some]) @ design[some])[firsts, seconds]
+        found: Floats = ((design[some].T * values[some]) @ design[some]).take(places)
         return found
 
-    counts, sizes = sums(np.ones(len(weights))), sums(weights)
-    fit = (counts >= LEAST_LABELS) & (sizes <= _LARGEST_SHARE * weights.sum())
-    firsts, seconds, sizes = firsts[fit], seconds[fit], sizes[fit]
-    single = firsts == seconds
-    levels = (1 - confidence) / 2 / np.where(single, single.sum(), (~single).sum())
-    false, squares = weights * labels.errors, _squares(labels)
-    all_false = sums(false)
-    worse = all_false / sizes > false.sum() / weights.sum()
-    left = np.ones(len(weights), bool)
+    places = np.flatnonzero(np.triu(joinable | np.eye(width, dtype=bool)))
+    places = places[sums(np.ones(len(weights)), places) >= LEAST_LABELS]
+    sizes, false = sums(weights, places), weights * labels.errors
+    tested, all_false = sizes <= _LARGEST_SHARE * weights.sum(), sums(false, places)
+    single = places % (width + 1) == 0
+    levels = (
+        (1 - confidence) / 2 / np.where(single, (tested & single).sum(), (tested & ~single).sum()).clip(1)
+    )
+    worse = tested & (all_false > sizes * false.sum() / weights.sum())
+    places, levels, all_false = places[worse], levels[worse], all_false[worse]
+
+    left = np.array([weights, false, _squares(labels)])
     for _ in range(MAX_SLICES):
-        totals = np.array([[(values * left).sum()] for values in (weights, false, squares)])
-        inside = np.array([sums(values * left) for values in (weights, false, squares)])
-        open_ = worse & (inside[1] > (1 - _MOST_REPEATED) * all_false) & (inside[0] < totals[0] * (1 - 1e-9))
-        if not open_.any():
-            return
+        inside, totals = np.array([sums(values, places) for values in left]), left.sum(1, keepdims=True)
+        new = (inside[1] > (1 - _MOST_REPEATED) * all_false) & (inside[0] < totals[0] * (1 - 1e-9))
+        excess = inside[1] - inside[0] * totals[1] / max(totals[0, 0], 1)
+        # Most are within a standard error of the whole, and are spared the test.
+        spread = totals[1] * (totals[0] - totals[1]) * inside[2] * (totals[0] - inside[0]) ** 2
+        open_ = np.flatnonzero(new & (excess > 0) & (excess**2 * totals[0] ** 4 > spread))
         margins = _log_p_values(inside[:, open_], totals - inside[:, open_]) - np.log(levels[open_])
-        if margins.min() > 0:
+        if margins.min(initial=1) > 0:
             return
-        best = np.flatnonzero(open_)[margins.round(6).argmin()]
-        yield Discovery(tuple(sorted({int(firsts[best]), int(seconds[best])})), 1 - float(levels[best]))
-        left &= ~(meets[:, firsts[best]] & meets[:, seconds[best]])
+        best = open_[margins.round(6).argmin()]
+        first, second = divmod(int(places[best]), width)
+        yield Discovery(tuple(sorted({first, second})), 1 - float(levels[best]))
+        left[:, meets[:, first] & meets[:, second]] = 0
 
 
 def _squares(labels: WeightedLabels) -> Floats:
@@ -83,7 +90,7 @@ def _squares(labels: WeightedLabels) -> Floats:
 
 
 def _log_p_values(inside: Floats, outside: Floats) -> Floats:
-    """Test for more errors inside: a G-test on effective counts, with Yates's correction.
+    """Test for more errors inside: a G-test on effective counts, with a correction for continuity.
 
     Each side has rows of weights, of false weights, and of `_squares`.
     """
@@ -91,7 +98,7 @@ def _log_p_values(inside: Floats, outside: Floats) -> Floats:
     counts = sides[:, 0] ** 2 / sides[:, 2]
     false = counts * sides[:, 1] / sides[:, 0]
     expected = counts * false.sum(0) / counts.sum(0)
-    excess = np.maximum(false[0] - expected[0] - 0.5, 0) * np.array([[1], [-1]])
+    excess = np.maximum(false[0] - expected[0] - _CONTINUITY, 0) * np.array([[1], [-1]])
     expected = np.maximum(np.concatenate([expected, counts - expected]), 1e-12)
     observed = np.maximum(expected + np.concatenate([excess, -excess]), 1e-12)
     g = np.maximum(2 * (observed * np.log(observed / expected)).sum(0), 1e-12)
