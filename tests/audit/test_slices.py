@@ -113,7 +113,7 @@ def test_the_terminal_the_report_and_the_dashboard_agree(audited, tmp_path):
     store = audited / "store"
     [found] = kg.slices(store).slices
     assert json.loads(kgeval("slices", "--store", store, "--json").stdout)["slices"] == [asdict(found)]
-    [row] = DeltaTable(store / "bi_slices").to_pyarrow_table().to_pylist()
+    [row] = DeltaTable(store / "bi_slices").to_pyarrow_dataset().to_table().to_pylist()
     assert (row["condition"], row["low"], row["error_share"]) == (
         found.condition,
         found.low,
@@ -141,7 +141,7 @@ def test_slices_go_with_the_answers_that_showed_them(audited, tmp_path):
     store = shutil.copytree(audited / "store", tmp_path / "store")
     kg.retract(store, worker=kg.status(store).workers[0].worker)
     assert kg.slices(store).slices == []
-    assert DeltaTable(store / "bi_slices").to_pyarrow_table().num_rows == 0
+    assert DeltaTable(store / "bi_slices").to_pyarrow_dataset().to_table().num_rows == 0
 
 
 def test_labels_that_are_no_sample_are_refused(audited, tmp_path):

@@ -28,4 +28,5 @@ def test_the_demo_audits_two_releases_and_reports_the_drop(spark, tmp_path):
     assert (result["done_reason"], result["baseline"]) == ("margin", "demo")
     assert result["accuracy"] == pytest.approx(result["truth"], abs=0.1)
     assert len(result["predicates"]) == 12
+    assert result["slices"]["slices"][0]["condition"] == "extractor = patterns and pages = 1"
     assert "It is less accurate than" in (tmp_path / result["report"]).read_text()
