@@ -2,6 +2,7 @@
 
 from dataclasses import KW_ONLY, dataclass, field
 
+from kgeval_spark.results.explaining import Slices
 from kgeval_spark.results.judging import JudgeStatus
 from kgeval_spark.results.keeping import KeepStatus
 
@@ -146,6 +147,7 @@ class RunResult(Status):
 @dataclass(frozen=True)
 class Demo(RunResult):
     report: str
+    slices: Slices
 
 
 @dataclass(frozen=True)
