@@ -17,9 +17,9 @@ TRIPLE = ("subject", "predicate", "object")
 
 
 def uninformative(folder: Path) -> tuple[Path, Path]:
-    """A graph of 10,000 beliefs, 70% of them true, with a column of noise."""
+    """A graph of 20,000 beliefs, 70% of them true, with a column of noise."""
     random = Random(0)
-    rows = [(f"s{i}", f"p{i % 5}", f"o{i}", random.random(), i % 100 < 70) for i in range(10_000)]
+    rows = [(f"s{i}", f"p{i % 5}", f"o{i}", random.random(), i % 100 < 70) for i in range(20_000)]
     truths = random.sample([row[-1] for row in rows], len(rows))
     files = {"noise.csv": ("noise", [row[3] for row in rows]), "gold.csv": ("label", truths)}
     for name, (column, values) in files.items():
@@ -34,14 +34,21 @@ def main(repeats: int = 300, seed: int = 0) -> None:
     print_header("Graph", "Precision", "Labels", "Coverage", "Kept", "Recall", "Held")
     with tempfile.TemporaryDirectory() as scratch:
         cases = {
-            "cskg": (DATA / "cskg" / "beliefs.csv", DATA / "cskg" / "labels.csv", (0.75, 0.8)),
-            "uninformative": (*uninformative(Path(scratch)), (0.72,)),
+            "cskg": (DATA / "cskg" / "beliefs.csv", DATA / "cskg" / "labels.csv", (0.75, 0.8), None),
+            "uninformative": (*uninformative(Path(scratch)), (0.72,), 50),
         }
-        for name, (graph, gold, precisions) in cases.items():
+        for name, (graph, gold, precisions, size) in cases.items():
             kg.build(graph, store := Path(scratch, name))
             for precision in precisions:
                 found = kg.simulate(
-                    store, gold, repeats, objective="keep", precision=precision, max_labels=600, seed=seed
+                    store,
+                    gold,
+                    repeats,
+                    objective="keep",
+                    precision=precision,
+                    size=size,
+                    max_labels=600,
+                    seed=seed,
                 )
                 shares = (f"{one:.1%}" for one in (found.coverage, found.kept, found.recall, found.held))
                 print_row(name, precision, f"{found.labels:.0f}", *shares)

@@ -91,7 +91,7 @@ def show(result: object, given: Mapping[str, Any]) -> None:
     if isinstance(result, Comparison) and result.change is not None and result.verdict != "same":
         console.print(release_lines.comparison_table(result))
     if isinstance(result, Demo):
-        print("\n".join(map(printable, slices_lines(result.slices))))
+        print("\n".join(map(printable, [*slices_lines(result.slices), "", *_kept(result.kept)])))
         print(printable(f"Open the report in a browser: {result.report}"))
 
 

@@ -18,6 +18,7 @@ from kgeval_spark.audit.stored import StoredAudit
 from kgeval_spark.building.options import BuildOptions, RuleSources, SideTables
 from kgeval_spark.commands.build import build
 from kgeval_spark.commands.explain import slices
+from kgeval_spark.commands.keep import keep
 from kgeval_spark.commands.options import ScopeOptions, Target
 from kgeval_spark.commands.report import report
 from kgeval_spark.crowd.votes import Vote
@@ -32,6 +33,7 @@ from kgeval_spark.synthetic.files import write_inputs
 from kgeval_spark.synthetic.sports import generate, regressed, with_provenance
 
 GOLD_WORKER = "gold"
+_DEMO_PRECISION = 0.9
 
 
 def run(
@@ -77,10 +79,21 @@ def demo(store: Location, target: Target) -> Demo:
                     ScopeOptions(),
                     {"objective": objective},
                 )
+        beside = local_path(store) or Path()
+        page, worst = report(store, beside / "report.html", target).file, slices(store, target)
+        keeping = replace(target, audit="keep")
+        with silenced(logging.WARNING):
+            run(
+                files.beliefs,
+                store,
+                files.labels,
+                keeping,
+                options,
+                ScopeOptions(),
+                {"precision": _DEMO_PRECISION},
+            )
     return Demo(
-        **vars(found),
-        report=report(store, (local_path(store) or Path()) / "report.html", target).file,
-        slices=slices(store, target),
+        **vars(found), report=page, slices=worst, kept=keep(store, beside / "kept.csv", None, None, keeping)
     )
 
 

@@ -4,7 +4,7 @@ from dataclasses import KW_ONLY, dataclass, field
 
 from kgeval_spark.results.explaining import Slices
 from kgeval_spark.results.judging import JudgeStatus
-from kgeval_spark.results.keeping import KeepStatus
+from kgeval_spark.results.keeping import KeepStatus, Kept
 
 
 @dataclass(frozen=True)
@@ -148,6 +148,7 @@ class RunResult(Status):
 class Demo(RunResult):
     report: str
     slices: Slices
+    kept: Kept
 
 
 @dataclass(frozen=True)

@@ -29,4 +29,5 @@ def test_the_demo_audits_two_releases_and_reports_the_drop(spark, tmp_path):
     assert result["accuracy"] == pytest.approx(result["truth"], abs=0.1)
     assert len(result["predicates"]) == 12
     assert result["slices"]["slices"][0]["condition"] == "extractor = patterns and pages = 1"
+    assert result["kept"]["low"] >= 0.9 and result["kept"]["kept"] > result["beliefs"] / 2
     assert "It is less accurate than" in (tmp_path / result["report"]).read_text()
