@@ -2,6 +2,7 @@
 
 import json
 import re
+from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -9,11 +10,16 @@ from dataclasses import dataclass
 EXCERPT_CHARS = 600
 GAP = " … "
 _SENTENCES = 3
-_WORD = re.compile(r"[^\W_]+")
+_MARKS = r"\u064b-\u065f\u0900-\u0963\u0970-\u0dff"
+"""Arabic and Indic vowel signs are part of a word, though Python takes them for no letters."""
+_WORD = re.compile(rf"(?:[^\W_]|[{_MARKS}])+")
 _UNSPACED = re.compile(r"[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
 """Scripts in which a term may stand inside a longer run of letters."""
 # A full stop after an initial or a title ends no sentence.
-_END = re.compile(r"""(?<!\b[A-Z])(?<!\b[DMSJ][rt])(?<!\bMrs)[.!?]+["'”’)\]]*\s+(?![a-z\d])|[。！？]""")  # noqa: RUF001
+_END = re.compile(
+    r"""(?<!\b[A-Z])(?<!\b[DMSJ][rt])(?<!\bMrs)[.!?]["'”’)\]]*\s+(?![a-z\d])"""  # noqa: RUF001
+    r"|[\u3002\uff01\uff1f]|[\u061f\u06d4\u0964]\s+"
+)
 _COMMON = re.compile(r"an?|and|are|as|at|by|for|from|ha[ds]|his|her|in|is|it|of|on|that|the|to|was|who|with")
 _STEM = 5
 
@@ -66,17 +72,14 @@ def passages_about(texts: Iterable[str], ends: Sequence[str], statement: str) ->
 
 def _passage(text: str, ends: Sequence[str], statement: str) -> Passage:
     found = [_mentions(text, end) for end in ends]
-    sentences, wanted = _sentences(text), _stems(statement)
+    sentences, wanted, own = _sentences(text), _stems(statement), list(map(_stems, ends))
 
     def shares(span: Span) -> list[float]:
         """How much of each term, and of the whole statement, a sentence has."""
         stems = _stems(text[slice(*span)])
         named = [
-            max(
-                len(stems & _stems(end)) / max(len(_stems(end)), 1),
-                float(any(_within(one, span) for one in whole)),
-            )
-            for end, (whole, _) in zip(ends, found, strict=True)
+            1.0 if _any_within(whole, span) else len(stems & term) / max(len(term), 1)
+            for term, (whole, _) in zip(own, found, strict=True)
         ]
         return [*named, len(stems & wanted) / max(len(wanted), 1)]
 
@@ -111,9 +114,13 @@ def _mentions(text: str, term: str) -> tuple[list[Span], list[Span]]:
     words = _WORD.findall(term[:EXCERPT_CHARS])
     if not words:
         return [], []
-    edge = "" if _UNSPACED.search(term) else r"\b"
-    pattern = edge + r"[\W_]{0,3}".join(words) + edge
-    if whole := [match.span() for match in re.finditer(pattern, text, re.IGNORECASE)]:
+    pattern = r"[\W_]{0,3}".join(words)
+    searched = text
+    if not _UNSPACED.search(term):
+        # Such a script ends another's word, as a space does. A class of its letters would be slow to compile.
+        searched, letter = _UNSPACED.sub(" ", text), r"\w" if term.isascii() else rf"[\w{_MARKS}]"
+        pattern = f"(?<!{letter}){pattern}(?!{letter})"
+    if whole := [match.span() for match in re.finditer(pattern, searched, re.IGNORECASE)]:
         return whole, []
     stems = _stems(term)
     return [], [match.span() for match in _WORD.finditer(text) if _stem(match[0]) in stems]
@@ -128,8 +135,9 @@ def _stems(text: str) -> set[str]:
     return set(filter(None, map(_stem, words)))
 
 
-def _within(inner: Span, outer: Span) -> bool:
-    return outer[0] <= inner[0] < outer[1]
+def _any_within(spans: Sequence[Span], outer: Span) -> bool:
+    """Whether one of the spans, which are in order, starts there."""
+    return bisect_left(spans, outer[:1]) < bisect_left(spans, outer[1:])
 
 
 def _joined(spans: Iterable[Span], text: str | None = None) -> tuple[Span, ...]:
