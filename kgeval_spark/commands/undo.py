@@ -79,6 +79,7 @@ def _retract_votes(
     if file is not None:
         name, sources = PurePath(file).name, [vote.source for vote in votes]
         if not (votes := [vote for vote in votes if vote.source == name]):
+            _check_question(audit, name)
             raise KgevalError(f"No such answer came in a file named {name!r}. There are: {_listed(sources)}.")
     votes = _of_batch(audit, votes, batch, one_only=file is not None)
     bars = {vote.worker: not undo for vote in votes if file is None and batch is None}
@@ -91,6 +92,17 @@ def _retract_votes(
         record_retraction(audit, votes, not undo, bars)
     refresh_audits(audit.release, whole=True)
     _warn_if_frozen(audit.release.store, votes)
+
+
+def _check_question(audit: StoredAudit, source: str) -> None:
+    store = audit.release.store
+    others = [step for step in store.steps if step.audit and step.detail.question != audit.settings.question]
+    for row in store.rows("answers", others):
+        if row["source"] == source:
+            raise KgevalError(
+                f"{source!r} answered another question than this audit's. "
+                f"Give --audit {row['audit']} --release {row['release']}."
+            )
 
 
 def _of_batch(audit: StoredAudit, votes: list[Vote], batch: int | None, one_only: bool) -> list[Vote]:

@@ -58,10 +58,12 @@ class Sheet:
     received: Mapping[str, Mapping[str, datetime]] = field(default_factory=dict)
     """By belief and worker, the time of the last answer that the store has had, counted or not."""
     question: str = "truth"
+    graph_has_evidence: bool = False
 
     @property
     def has_evidence(self) -> bool:
-        return any(task.passages for task in self.tasks)
+        """All of an audit's sheets have the same columns, as they share one Label Studio config."""
+        return self.graph_has_evidence or any(task.passages for task in self.tasks)
 
     @property
     def is_for_ties(self) -> bool:

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import time
 from xml.etree.ElementTree import fromstring
 
 import pytest
@@ -38,6 +39,8 @@ def marked(text, *ends):
         (("insulin", "insulin shock"), "«Insulin shock» follows too much «insulin»."),
         (("C++", "(.*)"), "«C» is older."),
         (("孔子", "鲁国"), "«孔子»生于«鲁国»。"),
+        (("IBM", "1990"), "他于«1990»年加入«IBM»公司。"),
+        (("गांधी", "भारत"), "«गांधी» «भारत» के थे, भारती नहीं।"),
     ],
 )
 def test_a_term_is_marked_whole_or_else_by_its_words(ends, expected):
@@ -54,6 +57,23 @@ def test_an_excerpt_is_short_has_the_terms_and_changes_no_text(words):
     assert ("Ely" in passage.short) == ("Ely." in words)
     for span in (*passage.excerpt, (0, len(text))):
         assert "".join(piece for piece, _ in passage.pieces(span)) == text[slice(*span)]
+
+
+@pytest.mark.parametrize("end", ["।", "؟", "。"])
+def test_other_scripts_sentences_end_too(end):
+    [passage] = passages_about([f"{f'कुछ और{end} ' * 99}Ann Ely{end} कुछ"], ("Ann", "Ely"), "Ann in Ely")
+    assert passage.short == f"Ann Ely{end}"
+
+
+@pytest.mark.parametrize(
+    ("text", "term"),
+    [("." * 200_000 + "x", "Ely"), ("Ann left. " * 30_000, "Ely"), ("It froze. " * 5000, "a word " * 20_000)],
+    ids=["dots", "mentions", "term"],
+)
+def test_a_huge_passage_or_term_takes_seconds(text, term):
+    started = time.process_time()
+    passages_about([text], ("Ann", term), "Ann in Ely")
+    assert time.process_time() - started < 10
 
 
 def test_a_cell_holds_one_passage_or_a_json_array_of_them():
@@ -114,6 +134,80 @@ def test_the_page_shows_the_sentences_that_matter_and_the_rest_on_request(name, 
     with pytest.raises(kg.InputError, match="Name its own audit"):
         kg.submit(answers, people)
     assert kg.submit(answers, people, audit="text").accuracy == 1
+
+
+def test_the_page_names_the_usual_question_too_where_there_are_two(people, tmp_path):
+    kg.next_batch(people, tmp_path / "b.html")
+    kg.next_batch(people, audit="text", question="evidence")
+    with launched(next(iter(BROWSERS))) as browser, opened(browser, tmp_path / "b.html") as page:
+        sign_in(page, "Ana")
+        page.keyboard.press("t")
+        answers = save(page, tmp_path)
+    with pytest.raises(kg.InputError, match="Name its own audit"):
+        kg.submit(answers, people, audit="text")
+
+
+def test_every_format_is_read_back_by_its_own_audit_alone(people, tmp_path):
+    kg.next_batch(people)
+    for ending in ("csv", "xlsx", "json"):
+        kg.next_batch(people, tmp_path / f"b.{ending}", audit="text", question="evidence")
+    with (tmp_path / "b.csv").open(encoding="utf-8-sig", newline="") as file:
+        table = [row | {"answer": "yes"} for row in csv.DictReader(file)]
+    book = load_workbook(tmp_path / "b.xlsx")
+    for cell in book.worksheets[0]["F"][1:]:
+        cell.value = "yes"
+    book.save(tmp_path / "a.xlsx")
+    result = [{"from_name": "answer", "value": {"choices": ["True"]}}]
+    tasks = [
+        task | {"annotations": [{"id": i, "completed_by": 1, "result": result}]}
+        for i, task in enumerate(json.loads((tmp_path / "b.json").read_bytes()), 1)
+    ]
+    (tmp_path / "a.json").write_text(json.dumps(tasks))
+    turk = {"WorkerId": "A1", "AssignmentStatus": "Approved", "Answer.answer": "yes"}
+    for name, rows in {
+        "a.csv": table,
+        "flat.csv": [row | {"annotation_id": 1, "annotator": 1, "lead_time": 2} for row in table],
+        "turk.csv": [turk | {f"Input.{key}": row[key] for key in ("belief_id", "question")} for row in table],
+    }.items():
+        write_table(tmp_path / name, list(rows[0]), [list(row.values()) for row in rows])
+    for name in ("a.csv", "a.xlsx", "a.json", "flat.csv", "turk.csv"):
+        with pytest.raises(kg.InputError, match="Name its own audit"):
+            kg.submit(tmp_path / name, people)
+        assert kg.submit(tmp_path / name, people, audit="text", dry_run=True).new_votes == 3
+
+
+def test_every_workers_tasks_fit_the_one_label_studio_config(people, tmp_path):
+    kg.next_batch(people, tmp_path / "b.json", workers=["Ana", "Bo", "Cy"], overlap=0)
+    texts = [text.get("value") for text in fromstring((tmp_path / "b.xml").read_text()).iter("Text")]
+    fields = {text[1:] for text in texts if text.startswith("$")}
+    tasks = [task for file in tmp_path.glob("b-*.json") for task in json.loads(file.read_bytes())]
+    assert "evidence" in fields and [fields <= task["data"].keys() for task in tasks] == [True] * 3
+
+
+def test_a_retraction_takes_a_file_from_its_own_question_and_a_worker_from_both(people, tmp_path):
+    for audit, question in (("main", "truth"), ("text", "evidence")):
+        rows = kg.next_batch(people, audit=audit, question=question).rows
+        kg.submit(answer_file(tmp_path / f"{audit}.csv", rows, TRUE), people, audit=audit, worker="Ana")
+
+    def labels():
+        return [kg.status(people, audit=audit).labels for audit in ("main", "text")]
+
+    with pytest.raises(kg.KgevalError, match="--audit text"):
+        kg.retract(people, file="text.csv")
+    kg.retract(people, file="text.csv", audit="text")
+    assert labels() == [3, 0]
+    kg.retract(people, file="text.csv", audit="text", undo=True)
+    kg.retract(people, worker="Ana")
+    assert labels() == [0, 0]
+
+
+def test_the_scheduled_job_takes_in_answers_on_passages_after_a_new_release(people, tmp_path):
+    rows = kg.next_batch(people, audit="text", question="evidence").rows
+    kg.build(tmp_path / "kg.csv", people, release="2")
+    (inbox := tmp_path / "in").mkdir()
+    answer_file(inbox / "a.csv", rows, TRUE)
+    done = kg.cycle(tmp_path / "kg.csv", people, inbox, tmp_path / "out", audit="text", batch_format="csv")
+    assert not done.set_aside and kg.status(people, release="1", audit="text").labels == 3
 
 
 def test_answers_to_the_two_questions_never_mix(people, built, tmp_path):

@@ -35,9 +35,14 @@ def sheets_for(
     blank = Sheet(
         audit.release.name, audit.name, number, [], None, told.instructions, store.steps[0].attempt_id
     )
-    received = _received(audit, rows)
+    blank = replace(
+        blank,
+        received=_received(audit, rows),
+        question=audit.settings.question,
+        graph_has_evidence=any(one.build.detail.evidence_column for one in audit.releases),
+    )
     return rows, [
-        _sheet_for(worker, replace(blank, tasks=own, received=received, question=audit.settings.question))
+        _sheet_for(worker, replace(blank, tasks=own))
         for worker, own in _shared_out(audit, rows, tasks, again).items()
     ]
 

@@ -95,7 +95,13 @@ class Job:
         store, target, submitted, set_aside = self._steps(), self._on(None), list[str](), list[SetAside]()
         if not store.builds():
             return submitted, set_aside
-        if target.audit not in store.audits(store.build_of(None).release):
+        newest = store.build_of(None).release
+        # The main audit can take in answers for one that the newest release lacks, if it asks the same.
+        asked = {
+            settings_of(store, newest, name).get("question", "truth") for name in (target.audit, MAIN_AUDIT)
+        }
+        is_owed = len(asked) > 1 and waiting_before(store, newest, target.audit)
+        if target.audit not in store.audits(newest) and not is_owed:
             target = replace(target, audit=MAIN_AUDIT)
         for file, stamp in self._inbox.files().items():
             try:

@@ -6,11 +6,13 @@ A config reads `$name` as a field of the task and has no escape for it, so all u
 import json
 from xml.etree.ElementTree import Comment, Element, SubElement, indent, tostring
 
-from kgeval_spark.crowd.formats.spreadsheets import EVIDENCE_COLUMNS
+from kgeval_spark.crowd.formats.spreadsheets import EVIDENCE_COLUMNS, shortened
 from kgeval_spark.crowd.sheets import Sheet, Task
 from kgeval_spark.files.columns import TRIPLE
 
 _CHOICES = ("True", "False", "Unsure")
+_MOST_CHARS = 100_000
+"""Of a task's evidence. An export repeats it for each answer, and must still be small enough to submit."""
 
 
 def tasks_of(sheet: Sheet) -> bytes:
@@ -49,9 +51,10 @@ def config_of(sheet: Sheet) -> bytes:
 
 def _data(sheet: Sheet, task: Task) -> dict[str, str | int]:
     optional = {"worker": sheet.worker, "instructions": sheet.instructions}
+    evidence = (shortened(text, _MOST_CHARS) for text in task.evidence_texts())
     return {
         **{name: getattr(task, name) for name in ("belief_id", *TRIPLE, "question")},
-        **dict(zip(EVIDENCE_COLUMNS * sheet.has_evidence, task.evidence_texts(), strict=False)),
+        **dict(zip(EVIDENCE_COLUMNS * sheet.has_evidence, evidence, strict=False)),
         **_shown(task),
         **{name: value for name, value in optional.items() if value},
         "release": sheet.release,

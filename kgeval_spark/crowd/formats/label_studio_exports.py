@@ -13,7 +13,7 @@ from kgeval_spark.files.text import storable
 from kgeval_spark.progress import log
 
 HEADER = ("annotation_id", "annotator", "lead_time")
-_OF_A_TASK = ("belief_id", *TRIPLE, "worker")
+_OF_A_TASK = ("belief_id", *TRIPLE, "question", "worker")
 
 
 def is_export(row: Row) -> bool:

@@ -75,11 +75,11 @@ def _belief(row: Row) -> dict[str, str]:
         )
     if "belief_id" not in names:  # then a fault in a term matters
         inputs = {
-            own: row.cell(f"input.{own}") if name in TRIPLE else ""
+            own: row.cell(f"input.{own}") if name in TRIPLE else inputs[own]
             for own, name in zip(inputs, names, strict=True)
         }
     cells = zip(names, inputs.values(), strict=True)
-    return {name: cell for name, cell in cells if name in ("belief_id", *TRIPLE)}
+    return {name: cell for name, cell in cells if name in ("belief_id", *TRIPLE, "question")}
 
 
 def _form(row: Row) -> Form:

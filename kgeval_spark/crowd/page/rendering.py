@@ -20,8 +20,8 @@ def render_page(sheet: Sheet) -> str:
     data = {
         "key": "kgeval:" + digest_of([sheet.store, *[sheet.question] * (sheet.question != "truth")]),
         "audit": digest_of([sheet.release, sheet.audit]),
-        "question": None if sheet.question == "truth" else ASK[sheet.question],
-        "hasEvidence": sheet.has_evidence or sheet.question == "evidence",
+        "question": ASK[sheet.question],
+        "hasEvidence": sheet.has_evidence,
         "isForTies": sheet.is_for_ties,
         "received": {
             belief: [(worker, round(time.timestamp() * 1000)) for worker, time in times.items()]

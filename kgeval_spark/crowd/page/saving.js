@@ -12,8 +12,8 @@ function answerText(work) {
     const given = answer ? [new Date(answer.at).toISOString(), answer.seconds.toFixed(1)] : ["", ""];
     return [id, ...terms, answer?.word ?? "", work.name, ...given];
   });
-  // The usual question goes without saying. Another is named, so that its answers cannot pass for those.
-  const asked = (row, i) => (sheet.question ? [...row, i ? sheet.question : "question"] : row);
+  // A graph with passages has two questions, and the answers to one must not pass for the other's.
+  const asked = (row, i) => (sheet.hasEvidence ? [...row, i ? sheet.question : "question"] : row);
   return [COLUMNS, ...rows].map(asked).map((row) => `${row.map(csvCell).join(",")}\r\n`).join("");
 }
 
