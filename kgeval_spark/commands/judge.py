@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from kgeval_spark.audit.labelling.instructions import changed_instructions
+from kgeval_spark.audit.labelling.instructions import Instructions, changed_instructions
 from kgeval_spark.audit.labelling.statements import statements_of
 from kgeval_spark.audit.outputs.dashboards import writing
 from kgeval_spark.audit.refresh import refresh_audits
-from kgeval_spark.audit.scope import given_scope
+from kgeval_spark.audit.scope import ScopeError, given_scope
 from kgeval_spark.audit.steps import record_votes
 from kgeval_spark.audit.stored import StoredAudit
 from kgeval_spark.commands.options import ScopeOptions, Target
@@ -22,7 +22,7 @@ from kgeval_spark.identity import digest_of
 from kgeval_spark.judging.claims import Claim, Judge, Verdict
 from kgeval_spark.judging.endpoint import EndpointJudge
 from kgeval_spark.judging.entailment import EntailmentJudge
-from kgeval_spark.judging.options import JudgeOptions
+from kgeval_spark.judging.options import MAX_JUDGED, JudgeOptions
 from kgeval_spark.judging.signals import features_of
 from kgeval_spark.judging.verdicts import VerdictCache
 from kgeval_spark.progress import log
@@ -78,9 +78,12 @@ def judge(
             )
             counts.update(judged=len(left if dry_run else new), failed=0 if dry_run else len(left) - len(new))
             counts.update(tokens=sum(map(len, inputs)) // _CHARS_OF_A_TOKEN)
-            found |= new
-            verdicts |= {b["node"]: found[b["belief_id"]] for b in beliefs if b["belief_id"] in found}
+            verdicts |= _by_node(beliefs, found | new)
         size = engine.summary.size
+        if verdicts and not dry_run:
+            for beliefs, claims in _claims(release, _judged_besides(release, model, nodes), told.templates):
+                found = cache.stored({b["belief_id"]: c for b, c in zip(beliefs, claims, strict=True)})
+                verdicts |= _by_node(beliefs, found)
     if not dry_run:
         if not verdicts:
             cause = model.last_failure if counts["failed"] else "None of them has evidence."
@@ -95,11 +98,12 @@ def judge(
         with writing(store, request) as workspace:
             _store_signal(Release(workspace, release.name, target.engine), model.name, verdicts)
             judged = Release(workspace, release.name, target.engine)
-            if (
-                templates is not None
-                and (audit := StoredAudit(judged, target.audit, instructions=told)).new_instructions
-            ):
-                record_votes(audit, [])
+            if templates is not None:
+                _store_templates(judged, target.audit, scoping, told)
+            for name, progress in judged.store.audits(judged.name).items():
+                # One that has drawn nothing is not refreshed, and would go on naming the last judge.
+                if not progress.opened and progress.judging not in (None, judged.judging_attempt):
+                    record_votes(StoredAudit(judged, name), [])
             refresh_audits(judged)
     return Judging(release.name, model.name, size, **counts, seconds=time.monotonic() - started)
 
@@ -111,6 +115,29 @@ def _claims(
         beliefs = release.beliefs(nodes[start : start + _READ_AT_ONCE]).sort_by("belief_id").to_pylist()
         said = statements_of([release], beliefs, templates)
         yield beliefs, [Claim(one.prose, tuple(dict.fromkeys(p.short for p in one.passages))) for one in said]
+
+
+def _by_node(beliefs: list[dict[str, Any]], verdicts: Mapping[str, Verdict]) -> dict[int, Verdict]:
+    return {one["node"]: verdicts[one["belief_id"]] for one in beliefs if one["belief_id"] in verdicts}
+
+
+def _judged_besides(release: Release, model: Judge, nodes: list[int]) -> list[int]:
+    """Judging one part of a release must not cost another part the verdicts of the same model."""
+    if not (release.judging and release.judging.detail.model == model.name):
+        return []
+    others = np.setdiff1d(release.reader.judged([])["node"].to_numpy(), nodes)
+    return others[: MAX_JUDGED - len(nodes)].tolist()
+
+
+def _store_templates(release: Release, name: str, scoping: ScopeOptions, told: Instructions) -> None:
+    try:
+        audit = StoredAudit(release, name, instructions=told)
+    except ScopeError:  # the last release's scope does not fit, so the audit takes the one that was judged
+        audit = StoredAudit(
+            release, name, None, given_scope(release, scoping.scope, scoping.where or {}), told
+        )
+    if audit.new_instructions:
+        record_votes(audit, [])
 
 
 def _store_signal(release: Release, model: str, verdicts: dict[int, Verdict]) -> None:

@@ -168,7 +168,7 @@ def odds_in(choice: Any) -> float | None:
 
 
 def _token_odds(tokens: Any, said: int) -> float:
-    rivals = next((token["top_logprobs"] for token in tokens if _sign(token["token"])), [])
+    rivals: Any = next((token["top_logprobs"] for token in tokens if _sign(token["token"])), [])
     sides = [
         sum(math.exp(min(one["logprob"], 0)) for one in rivals if _sign(one["token"]) == sign)
         for sign in (1, -1)

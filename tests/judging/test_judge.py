@@ -206,3 +206,85 @@ def test_the_auc_is_mann_and_whitneys():
     true, false = (np.repeat(odds[side], weights[side]) for side in (labels, ~labels))
     expected = scipy.stats.mannwhitneyu(true, false).statistic / len(true) / len(false)
     assert auc(odds, labels, weights.astype(float)) == pytest.approx(expected)
+
+
+def test_judging_one_part_keeps_the_same_models_verdicts_on_another(unjudged):
+    for predicate, beliefs in (("treats", 200), ("causes", 400), ("treats", 400)):
+        judged(unjudged, where={"predicate": predicate})
+        assert kg.status(unjudged).judge.beliefs == beliefs
+    assert counts(judged(unjudged, max_beliefs=10)[0]) == (0, 10, 0) and len(steps(unjudged)) == 3
+    judged(unjudged, model="another", max_beliefs=10)
+    assert kg.status(unjudged).judge.beliefs == 10
+
+
+def test_beliefs_that_always_fail_do_not_stop_a_later_run(unjudged):
+    def failing(body):
+        return completion("Hm") if "causes" in prompt_of(body) else reading(body)
+
+    assert [counts(judged(unjudged, failing)[0]) for _ in range(2)] == [(200, 0, 200), (0, 200, 200)]
+
+
+def test_a_judge_before_the_first_batch_follows_the_inherited_scope_or_the_given_one(unjudged, tmp_path):
+    templates = write_table(
+        tmp_path / "t.csv", ("predicate", "template"), [("treats", "{subject} cures {object}.")]
+    )
+    kg.next_batch(unjudged, where={"predicate": "causes"}, margin=0.08)
+    kg.build(chat.graph_file(tmp_path / "kg.csv"), unjudged, release="2")
+    assert judged(unjudged, templates=templates)[0].beliefs == 200
+    judged(unjudged, model="another")
+    now = kg.status(unjudged)
+    assert (now.judge.model, now.margin, now.beliefs) == ("another", 0.08, 200)
+
+    rows = [(*triple, chat.passage(triple)) for triple in TRUTH if triple[1] == "treats"]
+    kg.build(write_table(tmp_path / "kg.csv", (*TRIPLE, "evidence"), rows), unjudged, release="3")
+    write_table(templates, ("predicate", "template"), [("treats", "{subject} heals {object}.")])
+    judged(unjudged, templates=templates, scope="none")
+    assert all(" heals " in row["question"] for row in kg.next_batch(unjudged).rows)
+
+
+@pytest.mark.parametrize("which", ["1", "2"])
+def test_an_estimate_is_carried_on_where_one_release_is_judged(unjudged, tmp_path, which):
+    if which == "1":
+        judged(unjudged)
+    to_the_end(unjudged, LABELS, size=60, margin=0.08, cost="flat")
+    added = {(f"Herb {i}", "treats", "Ache"): i % 2 == 0 for i in range(100)}
+    rows = [(*triple, chat.passage(triple)) for triple in list(TRUTH)[40:]]
+    rows += [(*triple, "Trials confirm it." * true) for triple, true in added.items()]
+    kg.build(write_table(tmp_path / "kg.csv", (*TRIPLE, "evidence"), rows), unjudged, release="2")
+    labels = LABELS | {kg.belief_id(*triple): true for triple, true in added.items()}
+    before = one_round(unjudged, labels, size=20, margin=0.05)[1]
+    judged(unjudged, release=which, model="later")
+    assert kg.status(unjudged).accuracy == pytest.approx(before.accuracy)
+    now = one_round(unjudged, labels, size=40)[1]
+    assert steps(unjudged)[-1].detail.baseline == "1" and bool(now.judge) == (which == "2")
+    assert now.low < np.mean([labels[kg.belief_id(*row[:3])] for row in rows]) < now.high
+    assert kg.compare(unjudged, "1", "2").change is not None and kg.suspects(unjudged).suspects
+
+
+def test_a_release_that_is_built_again_keeps_its_signal_until_it_is_pruned(unjudged, tmp_path):
+    judged(unjudged)
+    kg.next_batch(unjudged, size=30)
+    rows = [(*triple, chat.passage(triple), i % 7 / 7) for i, triple in enumerate(TRUTH)]
+    graph = write_table(tmp_path / "kg.csv", (*TRIPLE, "evidence", "confidence"), rows)
+    kg.build(graph, unjudged, release="1")
+    assert one_round(unjudged, LABELS)[1].judge.compared == 30
+    with pytest.raises(kg.KgevalError, match="partial copy"):
+        kg.status(
+            shutil.copytree(unjudged, tmp_path / "part", ignore=shutil.ignore_patterns("judge_signals"))
+        )
+    kg.build(graph, unjudged, release="2")
+    one_round(unjudged, LABELS)
+    kg.build(graph, unjudged, release="3")
+    assert kg.compact(unjudged, keep_releases=1).dropped == ["1"]
+    kg.build(graph, unjudged, release="1")
+    assert kg.status(unjudged, release="1").judge is None
+    assert counts(judged(unjudged, release="1")[0]) == (0, 400, 0)
+
+
+def test_a_released_store_is_judged_and_no_verdict_moves_its_estimate(released):
+    before = kg.status(store := released / "store")
+    judged(store, max_beliefs=50)  # any write works the results out again, by today's method
+    now = kg.status(store)
+    assert (now.judge.beliefs, now.labels, now.question) == (50, before.labels, "truth")
+    judged(store, lambda body: completion(("Yes", "No")[len(prompt_of(body)) % 2]), model="coin")
+    assert kg.status(store).accuracy == pytest.approx(now.accuracy)
