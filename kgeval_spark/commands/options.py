@@ -66,7 +66,7 @@ class Target(AuditChoice):
 
 @dataclass(frozen=True)
 class ScopeOptions:
-    TITLE: ClassVar = "Scope (stored with the audit)"
+    TITLE: ClassVar = "Scope"
 
     scope: Annotated["Input | None", Flag("Ask only about the beliefs that this file names.", "FILE")] = None
     where: Annotated[

@@ -73,7 +73,10 @@ def _to_releases(
         if names == [release.name]:
             return newest
         known = name == release.name or newest.name in release.store.audits(name)
-        return StoredAudit(release.other(name), newest.name if known else MAIN_AUDIT)
+        asking = release.store.audits(name).items()
+        alike = [audit for audit, progress in asking if progress.question == newest.settings.question]
+        other = MAIN_AUDIT if MAIN_AUDIT in alike or not alike else alike[0]
+        return StoredAudit(release.other(name), newest.name if known else other)
 
     audits = {name: opened(name) for name in names}
     vote_logs = {name: audit.assignments.vote_log for name, audit in audits.items()}
@@ -107,7 +110,8 @@ def _homes(newest: StoredAudit, beliefs: set[str]) -> dict[str, list[str]]:
     """Choose the oldest release that waits for the vote, as votes carry forward, or the last that asked."""
     release, store = newest.release, newest.release.store
     earlier = [name for name in store.before(release.name) if name not in frozen(store)]
-    steps = [step for step in store.steps if step.release in (*earlier, release.name)] if earlier else []
+    steps = [step for name in (*earlier, release.name) for step in store.steps_of(name)] if earlier else []
+    steps = [step for step in steps if step.detail.question == newest.settings.question]
     order = {name: number for number, name in enumerate(store.builds())}
     drawn = [
         row for row in store.rows("draws", steps) if row["belief_id"] in beliefs and row["role"] != "reused"
