@@ -22,6 +22,8 @@ from kgeval_spark.store.store import Attempt
 
 MAX_SUSPECTS = 1000
 """The store has this many of those judged false, and as many that are predicted."""
+_SLICED_EACH_ROUND = 50_000
+"""A slice's size takes a pass over its columns, so a release with more beliefs waits for the last round."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,8 @@ def write_diagnostics(attempt: Attempt, audit: StoredAudit, progress: Progress) 
     attempt.write("suspects", found.suspects)
     attempt.write("rules", found.rules)
     observed = audit.observed(progress.closed)
-    attempt.write("slices", slice_rows(audit.release, audit.scope, audit.loop.strategy, observed))
+    if audit.release.build.detail.beliefs <= _SLICED_EACH_ROUND or audit.loop.assess(observed).done_reason:
+        attempt.write("slices", slice_rows(audit.release, audit.scope, audit.loop.strategy, observed))
     return replace(progress, findings_attempt=attempt.id, findings_basis=basis)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, fields
 from functools import cache, reduce
+from itertools import compress
 from operator import and_
 from typing import Any
 
@@ -41,9 +42,7 @@ def slice_rows(
     if not (sample or len(rows) == size) or not judged.any() or all(labels.values()):
         return []
     beliefs, cells = _read(release, rows.node.tolist())
-    offered = candidate_conditions(
-        {name: [own[i] for i in np.flatnonzero(judged)] for name, own in cells.items()}
-    )
+    offered = candidate_conditions({name: list(compress(own, judged)) for name, own in cells.items()})
     if not (conditions := list(offered)):
         return []
     weighted = _weighted(rows.take(judged), response, sample, size - len(rows))
