@@ -31,7 +31,7 @@ def compare(
     audit: AuditOption = "main",
     runs: RuntimeOptions,
 ) -> Comparison:
-    """Show the change in accuracy between two releases, overall and by predicate."""
+    """Show the change in accuracy between two releases, and the true beliefs gained and lost."""
     return commands.compare.compare(store, earlier, later, audit, runs)
 
 
@@ -43,6 +43,9 @@ def check(
     max_drop: Annotated[
         float | None, Flag("The largest fall in accuracy to allow: 0.02 is 2 points.", "SHARE")
     ] = None,
+    max_loss: Annotated[
+        float | None, Flag("The largest share of the last release's true beliefs that may be lost.", "SHARE")
+    ] = None,
     against: Annotated[
         str | None, Flag("The release it may fall from. Default: the last audited.", "NAME")
     ] = None,
@@ -52,7 +55,8 @@ def check(
 
     With no limit given, the audit's stored limits hold. It may be asked after every batch.
     """
-    return commands.check.check(store, target, {"min_accuracy": min_accuracy, "max_drop": max_drop}, against)
+    limits = {"min_accuracy": min_accuracy, "max_drop": max_drop, "max_loss": max_loss}
+    return commands.check.check(store, target, limits, against)
 
 
 @with_keywords

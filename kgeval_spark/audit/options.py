@@ -60,9 +60,11 @@ def merged(stored: Mapping[str, Any], options: Mapping[str, Any], started: bool,
     if given.get("cost") == "given" and not has_costs:
         raise KgevalError("--cost given needs costs. Build the release with --costs FILE.")
     if settings.aims_at_change and settings.strategy != "assisted":
-        raise KgevalError("--objective change, and a gate on --max-drop, need --strategy assisted.")
-    if settings.objective == "gate" and settings.min_accuracy is None and settings.max_drop is None:
-        raise KgevalError("--objective gate needs --min-accuracy, --max-drop or both.")
+        raise KgevalError(
+            "--objective change, and a gate on --max-drop or --max-loss, need --strategy assisted."
+        )
+    if settings.objective == "gate" and settings.min_accuracy is None and not settings.aims_at_change:
+        raise KgevalError("--objective gate needs --min-accuracy, --max-drop or --max-loss.")
     if (settings.objective == "gate" or settings.second_look) and not settings.has_interval:
         raise KgevalError(
             f"The strategy {settings.strategy} has no interval, which a gate or a second look needs."

@@ -5,6 +5,7 @@ from functools import cache, cached_property
 
 import numpy as np
 
+from kgeval_spark.arrays import Ints
 from kgeval_spark.audit.labelling.assignments import draw_of, stored_draws
 from kgeval_spark.audit.scope import stored_nodes
 from kgeval_spark.audit.state import interval_of, results_of, results_step
@@ -49,6 +50,15 @@ class Baseline:
             engine("added") if sizes["added"] else None,
             later.ids_of(earlier.predicates),
             comparable=comparable,
+            drawn_since=self.drawn_since(),
+        )
+
+    def drawn_since(self) -> Ints:
+        """Return `Occasions.drawn_since`. A carried audit's own draws are no sample of its whole release."""
+        rows = [] if self.progress.baseline else stored_draws(self._later.store, self.name, self._audit)
+        built = self._later.build.attempt_id  # attempts sort by step
+        return np.array(
+            [r["node"] for r in rows if r["role"] == "sample" and r["attempt_id"] > built], np.int64
         )
 
     @cached_property

@@ -6,6 +6,7 @@ from rich.table import Table
 
 from kgeval_spark.cli.text import ROWS_SHOWN, table_of
 from kgeval_spark.results.releases import Check, Compaction, Comparison, Condition, Cycle
+from kgeval_spark.results.turnover import turnover_sentences
 from kgeval_spark.results.wording import change_caveats, counted
 
 _VERDICTS = {"drop": "it is worse", "rise": "it is better", "same": "no change", "undecided": "undecided"}
@@ -15,6 +16,7 @@ def comparison_lines(found: Comparison) -> Iterator[str]:
     yield f"From {found.earlier} to {found.later}, audit {found.audit}"
     if found.kept is not None:
         yield f"Beliefs   {found.kept:,} kept, {found.added:,} added, {found.removed:,} removed"
+    yield from (f"{topic:10}{text}" for topic, text in turnover_sentences(found))
     yield f"Accuracy  {_share(found.before)} to {_share(found.after)}"
     if found.change is None:
         yield "Change    " + (
@@ -81,6 +83,11 @@ def _condition(one: Condition) -> str:
         found = "" if one.low is None else f"; it is {one.value:.1%} ({one.low:.1%} to {one.high:.1%})"
         return f"accuracy of at least {one.limit:.1%}{found}"
     since = "" if one.against is None else f" since {one.against}"
+    if one.name == "max_loss":
+        ends = f"{_share(one.low)} to {_share(one.high)}"
+        figure = ends if one.value is None else f"{_share(one.value)} ({ends})"
+        found = "" if one.low is None else f"; it is {figure}"
+        return f"a loss of at most {100 * one.limit:g}% of the true beliefs{since}{found}"
     found = "" if one.low is None else f"; the change is {_points(one.value)} ({_span(one.low, one.high)})"
     return f"a drop of at most {100 * one.limit:g} points{since}{found}"
 

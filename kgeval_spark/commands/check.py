@@ -5,14 +5,17 @@ from dataclasses import replace
 from typing import Any
 
 from kgeval_spark.audit.outputs.comparison import Pair
+from kgeval_spark.audit.outputs.turnover import turnover_of
 from kgeval_spark.audit.previous_release import frozen, last_audited, outdated
 from kgeval_spark.audit.state import interval_of, read_status, results_of, settings_of
 from kgeval_spark.audit.stored import StoredAudit
 from kgeval_spark.commands.options import Target
 from kgeval_spark.errors import KgevalError
+from kgeval_spark.estimation.design.sample_size import labels_until
 from kgeval_spark.estimation.estimators.intervals import Interval
 from kgeval_spark.estimation.estimators.sequential import accuracy_bounds, change_bounds
-from kgeval_spark.estimation.goal import overall, verdict_of
+from kgeval_spark.estimation.goal import loss_verdict, overall, verdict_of
+from kgeval_spark.estimation.successive.turnover import Turnover
 from kgeval_spark.files.location import Location
 from kgeval_spark.flags import flag_name
 from kgeval_spark.release.release import Release
@@ -34,6 +37,8 @@ def check(store: Location, target: Target, limits: dict[str, float | None], agai
             conditions.append(gate.accuracy(least))
         if (drop := gate.limits["max_drop"]) is not None:
             conditions.append(gate.drop(drop, against))
+        if (loss := gate.limits["max_loss"]) is not None:
+            conditions.append(gate.loss(loss, against))
         stale = outdated(workspace.store, gate.now.release, target.audit)
     if stale:
         advice = outdated_caveat(stale)
@@ -53,7 +58,7 @@ class _Gate:
         if all(limit is None for limit in limits.values()):
             limits = {name: stored.get(name) for name in limits}
         if all(limit is None for limit in limits.values()):
-            raise KgevalError("Give --min-accuracy, --max-drop or both.")
+            raise KgevalError("Give --min-accuracy, --max-drop or --max-loss.")
         if now.accuracy is not None and now.low is None:
             raise KgevalError(f"The strategy {now.strategy} has no interval to check. Use an assisted audit.")
         self._workspace, self.now, self._engine, self._stored = workspace, now, target.engine, stored
@@ -82,10 +87,7 @@ class _Gate:
         against = against or now.baseline or last_audited(store, now.release, now.audit)
         unknown = _judged("max_drop", most, against, None, -most)
         if against is None:
-            if earlier := store.before(now.release):
-                advice = f"No earlier release has an interval. Audit one, as with --release {earlier[-1]!r}."
-                return replace(unknown, advice=advice)
-            return replace(unknown, verdict="pass", labels_needed=0, advice="This is the first release.")
+            return self._without_earlier(unknown)
         pair = Pair(self._workspace, against, now.release, now.audit)
         if pair.unlike:
             return replace(unknown, advice=pair.unlike)
@@ -109,6 +111,69 @@ class _Gate:
         return replace(
             found, advice="Labels on this release alone cannot decide it. The earlier need more too."
         )
+
+    def loss(self, most: float, against: str | None) -> Condition:
+        now, store = self.now, self._workspace.store
+        against = against or now.baseline or last_audited(store, now.release, now.audit)
+        unknown = _judged("max_loss", most, against, None, -most)
+        if against is None:
+            return self._without_earlier(unknown)
+        pair = Pair(self._workspace, against, now.release, now.audit)
+        if pair.unlike:
+            return replace(unknown, advice=pair.unlike)
+        turnover = turnover_of(self._workspace, against, now.release, now.audit, self._engine)
+        if turnover is None:
+            if pair.kept is not None and sum(pair.kept.values()) == pair.before.beliefs:
+                return replace(unknown, value=0.0, low=0.0, high=0.0, verdict="pass", labels_needed=0)
+            return replace(unknown, advice=_UNMATCHED)
+        looks = self._results.get("looks") or 0
+        if against != now.baseline:  # a carried audit has counted the earlier one's
+            looks += pair.before.batches
+        value, low, high = turnover.loss(looks)
+        found = replace(unknown, value=value, low=low, high=high, verdict=loss_verdict(low, high, most))
+        if found.verdict != "undecided":
+            return replace(found, labels_needed=0)
+        if pair.before.low is None:
+            return replace(found, advice=f"Release {against!r} has no interval. Audit it first.")
+        if turnover.can_narrow(looks) and self._would_carry(against):
+            return self._advised(found, self._asking)
+        return self._by_earlier(found, pair, turnover, looks)
+
+    def _without_earlier(self, unknown: Condition) -> Condition:
+        if earlier := self._workspace.store.before(self.now.release):
+            advice = f"No earlier release has an interval. Audit one, as with --release {earlier[-1]!r}."
+            return replace(unknown, advice=advice)
+        return replace(unknown, verdict="pass", labels_needed=0, advice="This is the first release.")
+
+    def _would_carry(self, against: str) -> bool:
+        """Only an audit that carries the earlier estimate on can draw removed beliefs."""
+        if self.now.strategy != "assisted" or self._stored.get("objective") not in (None, *_MAY_TURN):
+            return False
+        release = Release(self._workspace, self.now.release, self._engine)
+        baseline = StoredAudit(release, self.now.audit, self._asking).baseline
+        return baseline is not None and baseline.name == against
+
+    def _by_earlier(self, found: Condition, pair: Pair, turnover: Turnover, looks: int) -> Condition:
+        """New draws of the earlier audit narrow its count of true beliefs, and fall on removed ones too."""
+        before, store = pair.before, self._workspace.store
+        if before.done_reason == "census":
+            return replace(found, advice=f"Every belief of {before.release!r} was asked. {_NO_VERDICT}")
+
+        def decides(more: int) -> bool:
+            return loss_verdict(*turnover.loss(looks + 1, more)[1:], found.limit) != "undecided"
+
+        needed, labels, shrink = None, before.labels + before.reused, 0.5
+        if not before.baseline and decides(turnover.unasked) and turnover.unasked:
+            on_removed = labels_until(decides, turnover.unasked)
+            needed = math.ceil(on_removed * max(before.beliefs - labels, 0) / turnover.unasked)
+            shrink = math.sqrt(labels / max(labels + needed, 1))
+        margin = _rounded_down(shrink * ((before.high or 0) - (before.low or 0)) / 2)
+        is_gate = settings_of(store, before.release, before.audit).get("objective") == "gate"
+        words = ["--objective", "overall"] * is_gate + ["--margin", str(margin)]
+        advice = f"Audit {before.release!r} further with {command_on(before.release, before.audit, 'next', *words)}."
+        if before.baseline and not self.now.baseline:
+            advice += " A lower --margin for this release helps too."
+        return replace(found, labels_needed=needed, advice=advice)
 
     def _advised(self, found: Condition, options: dict[str, Any]) -> Condition:
         """Advise `next` only where it would ask something."""
@@ -151,6 +216,12 @@ class _Gate:
         return command_on(None if now.release == newest else now.release, now.audit, "next", *flags)
 
 
+_MAY_TURN = ("overall", "change", "gate")
+_NO_VERDICT = "Send those without a verdict out again, with --unsure or --skipped."
+_UNMATCHED = (
+    "The beliefs that were removed cannot be told, as a graph was dropped or the scopes differ. "
+    "Keep two releases' graphs, and audit both with the same --where or --scope."
+)
 _LAST_RESORT = "What is left in doubt is whether the answers are right, which only --experts can settle."
 
 

@@ -78,11 +78,12 @@ def _settings_and_releases(
     store, before = release.store, release.store.before(release.name)
     read_status(store, release.name, audit)  # refuses an unknown audit
     settings = merged(settings_of(store, release.name, audit), options, False, release.build.detail.costs)
-    if settings.objective == "gate" and settings.max_drop is not None and before:
+    if settings.objective == "gate" and settings.aims_at_change and before:
         return settings, [release, release.other(before[-1])]
     if settings.objective == "gate" and settings.min_accuracy is None:
-        raise KgevalError("--max-drop needs an earlier release to simulate a drop from.")
-    return settings.model_copy(update={"max_drop": None}), [release]  # as `check` passes a first release
+        raise KgevalError("--max-loss or --max-drop needs an earlier release to simulate a drop from.")
+    passed = dict.fromkeys(("max_drop", "max_loss"))  # as `check` passes a first release
+    return settings.model_copy(update=passed), [release]
 
 
 def _earlier(later: Release, earlier: Release, new: BeliefSet, old: BeliefSet) -> Earlier:

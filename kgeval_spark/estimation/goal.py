@@ -25,6 +25,7 @@ class Precision:
     enough: bool  # labels to trust a narrow interval
     change: Interval | None = None  # since the baseline
     enough_changed: bool = True
+    loss: Interval | None = None  # the gate's bounds on it, unless labels can no longer decide that
 
 
 def verdict_of(bounds: Interval | None, bar: float) -> Verdict:
@@ -46,7 +47,24 @@ def gate(settings: Settings, known: Precision) -> list[tuple[Interval | None, fl
     if settings.max_drop is not None:
         change = known.change and change_bounds(known.change, known.labels, known.looks, settings.confidence)
         conditions.append((change, -settings.max_drop))
+    if settings.max_loss is not None:
+        conditions.append((known.loss and _negated(known.loss), -settings.max_loss))
     return conditions
+
+
+def loss_verdict(low: float, high: float, most: float) -> Verdict:
+    return verdict_of(_negated(Interval(low, low, high)), -most)
+
+
+def loss_wanted(settings: Settings, loss: Interval | None) -> bool:
+    """Whether labels should go to the removed beliefs, before all others."""
+    if settings.objective != "gate" or settings.max_loss is None or loss is None:
+        return False
+    return loss_verdict(loss.low, loss.high, settings.max_loss) == "undecided"
+
+
+def _negated(loss: Interval) -> Interval:
+    return Interval(-loss.value, -loss.high, -loss.low)
 
 
 def reached(settings: Settings, known: Precision) -> Reason | None:
@@ -61,12 +79,18 @@ def reached(settings: Settings, known: Precision) -> Reason | None:
         if overall(verdicts) != "undecided":
             return "gate"
         # With no release to fall from, this one is measured for the next to fall from.
-        fixed = [*[known.accuracy] * (settings.min_accuracy is not None), known.change]
+        fixed = [
+            *[known.accuracy] * (settings.min_accuracy is not None),
+            *[known.change] * (settings.max_drop is not None),
+            None,
+        ]
         reasons = [
             narrow if now is None else _out_of_reach(now, bar, settings.margin)
             for now, (_, bar), verdict in zip(fixed, conditions, verdicts, strict=False)
             if verdict == "undecided"
         ]
+        if loss_wanted(settings, known.loss):
+            return None
     return None if None in reasons else "unsure" if "unsure" in reasons else "margin"
 
 
@@ -77,7 +101,7 @@ def change_wanted(settings: Settings, known: Precision) -> bool:
     return (
         settings.max_drop is not None
         and bool(known.change)
-        and verdict_of(*gate(settings, known)[-1]) != "pass"
+        and verdict_of(*gate(settings, known)[settings.min_accuracy is not None]) != "pass"
     )
 
 

@@ -79,6 +79,9 @@ class Settings(BaseModel):
     max_drop: Annotated[float | None, Flag("The largest fall in accuracy that the gate allows.", "SHARE")] = (
         Field(default=None, ge=0, le=1)
     )
+    max_loss: Annotated[
+        float | None, Flag("The largest share of the last release's true beliefs that may be lost.", "SHARE")
+    ] = Field(default=None, ge=0, le=1)
     change_margin: Annotated[float, Flag("The margin of the change, for --objective change.", "SHARE")] = (
         Field(default=0.01, gt=0, lt=0.5)
     )
@@ -165,7 +168,8 @@ class Settings(BaseModel):
 
     @property
     def aims_at_change(self) -> bool:
-        return self.objective == "change" or (self.objective == "gate" and self.max_drop is not None)
+        since_last = self.max_drop is not None or self.max_loss is not None
+        return self.objective == "change" or (self.objective == "gate" and since_last)
 
 
 FIXED = ("strategy", "objective", "seed", "seed_labels", "threshold", "price", "max_age", "question")

@@ -12,6 +12,7 @@ from kgeval_spark.reporting.page import render
 from kgeval_spark.reporting.predicates import by_errors, movers
 from kgeval_spark.reporting.prefixes import Prefixes
 from kgeval_spark.results.auditing import GroupStatus
+from kgeval_spark.results.turnover import turnover_sentences
 from kgeval_spark.results.wording import JUDGES, caveats_of, change_caveats, command_on, outdated_caveat
 
 _THIN = 10
@@ -43,6 +44,7 @@ def audit_page(data: ReportData) -> str:
         judges=JUDGES,
         caveats=[*map(outdated_caveat, data.outdated), *(text for _, text in caveats_of(now, release))],
         change_caveats=list(change_caveats(change)) if change else [],
+        turnover=[text for _, text in turnover_sentences(change)] if change else [],
         explain=command_on(release, now.audit, "explain", "ID"),
         predicates=predicates,
         groups=sorted(now.groups, key=lambda one: (not _is_solid(one), one.accuracy or 0)),

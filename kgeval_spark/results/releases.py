@@ -34,14 +34,21 @@ class Comparison:
     removed: int | None
     predicates: list[PredicateChange]
     unlike: str | None = None  # why the two audits cannot be compared
+    # The true beliefs among the added and the removed. Where no sample speaks for them, only the ends are given.
+    true_gained: int | None = None
+    true_gained_low: int | None = None
+    true_gained_high: int | None = None
+    true_lost: int | None = None
+    true_lost_low: int | None = None
+    true_lost_high: int | None = None
 
 
 @dataclass(frozen=True)
 class Condition:
-    name: str  # min_accuracy or max_drop
+    name: str  # min_accuracy, max_drop or max_loss
     limit: float
-    against: str | None  # the release that a drop is measured from
-    value: float | None  # the accuracy, or its change
+    against: str | None  # the release that a drop or a loss is measured from
+    value: float | None  # the accuracy, its change, or the share of the true beliefs that was lost
     low: float | None
     high: float | None
     verdict: str  # pass, fail or undecided

@@ -127,7 +127,11 @@ class Simulator:
             covered = interval.low - _ROUNDING <= self.truth <= interval.high + _ROUNDING
             low, high = breakdown.low[self._present], breakdown.high[self._present]
             predicate_coverage = float(np.mean((low - _ROUNDING <= truths) & (truths <= high + _ROUNDING)))
-        if isinstance(strategy, Sampled) and (settings.min_accuracy, settings.max_drop) != (None, None):
+        if isinstance(strategy, Sampled) and {
+            settings.min_accuracy,
+            settings.max_drop,
+            settings.max_loss,
+        } != {None}:
             known, verdict = strategy.knowledge(observed, found), "undecided"
             if known:
                 verdict = goal.overall([goal.verdict_of(*one) for one in goal.gate(settings, known)])

@@ -78,7 +78,7 @@ class Job:
             page = report(store, self._outbox / "report.html", target).file
             is_gate = settings_of(self._steps(), batch.release, batch.audit).get("objective") == "gate"
             verdict = (
-                check(store, target, dict.fromkeys(("min_accuracy", "max_drop")), None).verdict
+                check(store, target, dict.fromkeys(("min_accuracy", "max_drop", "max_loss")), None).verdict
                 if is_gate
                 else None
             )

@@ -66,3 +66,5 @@ class Occasions:
     ask_removed: bool = True
     comparable: bool = True
     """False where the two scopes are unlike, so that a change would mean nothing."""
+    drawn_since: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
+    """The earlier audit's draws that came after the later release was built, and so had no say in it."""

@@ -11,11 +11,13 @@ from kgeval_spark.arrays import Floats
 from kgeval_spark.estimation import goal
 from kgeval_spark.estimation.design.sample_size import MIN_SAMPLED
 from kgeval_spark.estimation.estimators.des_raj import widened
+from kgeval_spark.estimation.estimators.intervals import Interval
 from kgeval_spark.estimation.goal import Precision
 from kgeval_spark.estimation.response_error.response import Doubt
 from kgeval_spark.estimation.settings import Settings
 from kgeval_spark.estimation.successive.composite import ADDED, REMOVED, CompositeEstimator
 from kgeval_spark.estimation.successive.matched import MatchedSample
+from kgeval_spark.estimation.successive.turnover import Turnover
 
 _ROUNDING = 1e-9
 _STEP = 0.15
@@ -34,10 +36,12 @@ class SuccessivePlan:
         doubts: tuple[Doubt, Doubt],
         looks: int,
         comparable: bool,
+        turnover: Turnover | None = None,
     ) -> None:
         """`composite` is of the whole. `doubts` are about the answers, for the accuracy and the change."""
         self._settings, self._composite, self._matched = settings, composite, matched
         self._doubts, self._looks, self._comparable = doubts, looks, comparable
+        self._turnover = turnover
         self._outlook = matched.outlook(float(composite.earlier.value[0]))[:, None]
 
     @cached_property
@@ -99,6 +103,8 @@ class SuccessivePlan:
             if on_change := on_change and goal.change_wanted(self._settings, self._after(more)):
                 doubts = composite.doubt(change=True) + _ROUNDING * doubts
             part = np.argmax(np.where(steps > 0, (doubts[0] - doubts[1:]) / np.maximum(steps, 1), -np.inf))
+            if self._turnover and steps[REMOVED] and goal.loss_wanted(self._settings, self._loss(more)):
+                part = np.intp(REMOVED)
             more = more + steps * (np.arange(3) == part)
             yield more
 
@@ -134,4 +140,18 @@ class SuccessivePlan:
         if self._comparable and (self._settings.aims_at_change or not more.any()):
             change = widened(composite.intervals(change=True)[0], doubts[1], least=-1)
         enough = labels >= MIN_SAMPLED or not room[[REMOVED, ADDED]].any()
-        return Precision(accuracy, labels, self._looks + bool(more.any()), True, change, enough)
+        return Precision(
+            accuracy, labels, self._looks + bool(more.any()), True, change, enough, self._loss(more)
+        )
+
+    def _loss(self, more: Floats) -> Interval | None:
+        """Return `Precision.loss`."""
+        if not (turnover := self._turnover):
+            return None
+        count = int(more[REMOVED])
+        looks = self._looks + bool(count)
+        value, low, high = turnover.loss(looks, count)
+        bounds = Interval(low if value is None else value, low, high)
+        if not goal.loss_wanted(self._settings, bounds):
+            return bounds
+        return bounds if count < self._matched.room[REMOVED] and turnover.can_narrow(looks, count) else None

@@ -10,6 +10,7 @@ from kgeval_spark.arrays import Ints
 from kgeval_spark.estimation.design import sample_size
 from kgeval_spark.estimation.engine import Engine
 from kgeval_spark.estimation.estimators.des_raj import Estimate, widened
+from kgeval_spark.estimation.estimators.domains import Member
 from kgeval_spark.estimation.estimators.intervals import Interval
 from kgeval_spark.estimation.goal import Precision, reached
 from kgeval_spark.estimation.observations import Draw, Observations
@@ -30,6 +31,7 @@ from kgeval_spark.estimation.successive.composite import (
 from kgeval_spark.estimation.successive.matched import MatchedSample
 from kgeval_spark.estimation.successive.occasions import EarlierResult, Occasions
 from kgeval_spark.estimation.successive.plan import SuccessivePlan
+from kgeval_spark.estimation.successive.turnover import Part, Turnover, pooled, within
 from kgeval_spark.hashing import xxhash64
 
 LEAST_SHARED = 0.4
@@ -115,6 +117,22 @@ class Successive(Assisted):
         pairs = zip(composite.intervals(change), self.doubts(observed, composite, change), strict=True)
         return [widened(plain, doubt, least=-change) for plain, doubt in pairs]
 
+    def turnover(self, observed: Observations) -> Turnover:
+        found, response = self.matched(observed), self.response(observed)
+        subjects = dict(zip(found.nodes.tolist(), found.subject.tolist(), strict=True))
+        known = [found.nodes[found.part == part].tolist() for part in (KEPT, REMOVED, ADDED)]
+        # Each was drawn on its own, so none counts as one with its subject's others.
+        own = {draw.node: Member(1, draw.node) for draw in observed.draws if draw.role == "sample"}
+        result = self.occasions.earlier_result
+        weights = dict(zip(result.pool.nodes.tolist(), result.pool.weights.tolist(), strict=True))
+        earlier = {node: Member(weights[node], subjects[node]) for node in known[REMOVED] if node in weights}
+        samples = [within(own, nodes) for nodes in known]
+        samples[REMOVED] = pooled(within(earlier, self.occasions.drawn_since.tolist()), samples[REMOVED])
+        sizes = found.parts.beliefs[:, 0].astype(int).tolist()
+        kept, removed, added = (Part(sizes[i], known[i], response, samples[i]) for i in range(3))
+        accuracy, total = Interval(*result.figures[:, 0].tolist()), sum(weights.values())
+        return Turnover(kept, removed, added, accuracy, earlier, total, self.settings.confidence)
+
     def _estimate(self, observed: Observations) -> Estimate:
         if self._blank(observed):
             return Estimate()
@@ -178,7 +196,9 @@ class Successive(Assisted):
             [accuracy], [change] = (self.doubts(observed, composite, change) for change in (False, True))
             looks = observed.batches + self.occasions.earlier_result.looks
             comparable = self.occasions.comparable
-            return SuccessivePlan(self.settings, composite, matched, (accuracy, change), looks, comparable)
+            gated = comparable and self.settings.max_loss is not None
+            turnover, doubts = self.turnover(observed) if gated else None, (accuracy, change)
+            return SuccessivePlan(self.settings, composite, matched, doubts, looks, comparable, turnover)
 
         return self.once(observed, "plan", work)
 
