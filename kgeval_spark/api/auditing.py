@@ -9,6 +9,7 @@ from kgeval_spark.commands.options import (
     BatchOptions,
     DryRunOption,
     GoldOption,
+    KnownOptions,
     ScopeOptions,
     StoreOption,
     Target,
@@ -52,13 +53,14 @@ def submit(
     expert: Annotated[bool, Flag("These answers override all others.")] = False,
     encoding: Encoding = None,
     dry_run: DryRunOption = False,
+    outside: KnownOptions,
     target: Target,
 ) -> Status:
     """Record answers, infer and estimate.
 
     Without `release`, each answer goes to the release that asked for it.
     """
-    return commands.submit.submit(files, store, target, close, worker, expert, dry_run, encoding)
+    return commands.submit.submit(files, store, target, close, worker, expert, dry_run, encoding, outside)
 
 
 @with_keywords

@@ -117,6 +117,7 @@ def last_audited(store: Store, release: str, audit: str) -> str | None:
         progress = store.progress(name, audit)
         if row := results_of(store, name, audit):
             enough = progress.closed and (progress.baseline or row["labels"] >= MIN_SAMPLED)
+            enough = enough or (row["declared"] and (row["sampled"] or 0) >= MIN_SAMPLED)
             if row["low"] is not None and (enough or row["done_reason"]):
                 return name
     return None

@@ -9,6 +9,7 @@ from kgeval_spark.audit.loop import Assessment
 from kgeval_spark.audit.outputs.estimates import write_results
 from kgeval_spark.audit.stored import StoredAudit
 from kgeval_spark.crowd.votes import Vote
+from kgeval_spark.estimation.observations import Draw
 from kgeval_spark.store.details import Progress
 from kgeval_spark.store.store import Attempt
 
@@ -48,6 +49,13 @@ def record_votes(
     )
 
 
+def record_sample(audit: StoredAudit, draws: Sequence[Draw]) -> None:
+    """Store a sample that the user declared, as batch 0."""
+    attempt, progress = _begin(audit)
+    audit.assignments.add(attempt, draws, [audit.release])
+    _commit(audit, attempt, "submit", progress)
+
+
 def record_retraction(
     audit: StoredAudit, votes: Sequence[Vote], retracted: bool, bars: dict[str, bool]
 ) -> None:
@@ -68,7 +76,7 @@ def refresh(audit: StoredAudit, whole: bool = False) -> None:
     """Catch up with a new build, new settings, or votes on its own beliefs or, if `whole`, on any."""
     progress = audit.progress
     basis = progress.whole_basis if whole else progress.own_basis
-    started = progress.opened or progress.baseline
+    started = progress.opened or progress.baseline or audit.assignments.draws
     if started and (audit.new_instructions or basis != audit.basis(progress.closed, whole)):
         record_votes(audit, [])
 
@@ -90,6 +98,12 @@ def _commit(
     audit: StoredAudit, attempt: Attempt, kind: str, progress: Progress, assessment: Assessment | None = None
 ) -> None:
     closed, build = progress.closed, audit.release.build.attempt_id
+    if not progress.opened and audit.assignments.draws and not audit.assignments.declared:
+        # No batch has left the beliefs of a retracted sample out, so they can be drawn again.
+        progress = replace(
+            progress, cancelled=[*progress.cancelled, audit.assignments.draws[0]["attempt_id"]]
+        )
+        audit.assignments.draws = []
     if audit.new_scope:
         progress = replace(progress, scope_attempt=attempt.id if audit.scope else None)
         if audit.scope:

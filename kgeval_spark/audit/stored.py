@@ -16,6 +16,7 @@ from kgeval_spark.audit.previous_release import Baseline, find_baseline
 from kgeval_spark.audit.scope import Scope, alike, inherited_scope, stored_nodes, with_scope
 from kgeval_spark.audit.state import read_status, settings_of
 from kgeval_spark.errors import KgevalError
+from kgeval_spark.estimation.design.declared import undeclared
 from kgeval_spark.estimation.engine import Engine
 from kgeval_spark.estimation.memo import Memo
 from kgeval_spark.estimation.observations import Observations
@@ -48,13 +49,14 @@ class StoredAudit:
                 "with --evidence-column."
             )
         scope = scope or (None if stored.settings else inherited_scope(release, name))
+        self.assignments = Assignments(release, name, self.settings)
+        started = started or bool(self.assignments.draws)  # a declared sample fixes the scope alone
         if scope and started and not scope.continues(stored):
             raise KgevalError("This audit began with another scope. Start another audit with --audit NAME.")
         self.progress = with_scope(release, name, stored, scope) if scope and not started else stored
         self.new_scope = None if self.progress == stored else scope
         is_new = instructions and instructions != stored_instructions(release, name)
         self.new_instructions = instructions if is_new else None
-        self.assignments = Assignments(release, name, self.settings)
         self.ask_removed = True
         """False where nobody could answer for a belief that the release no longer has."""
 
@@ -68,6 +70,8 @@ class StoredAudit:
         if self.progress.opened:
             name = self.progress.baseline
             return Baseline(self.release, self.name, name, lambda: self.scope) if name else None
+        if self.assignments.declared:
+            return None
 
         def obstacle_to(found: Baseline) -> str | None:
             return obstacle(self.engine, self._occasions(found), self.assignments.answered(0), self.settings)
@@ -105,7 +109,8 @@ class StoredAudit:
         found = self.assignments.answered(closed)
         in_scope = np.sort(self.loop.strategy.rows(np.array(list(found.answers), np.int64)).node).tolist()
         found.answers = {node: found.answers[node] for node in in_scope}
-        return found.entered(draw_of(row) for row in self.assignments.draws if row["batch"] <= closed)
+        draws = [draw_of(row) for row in self.assignments.draws if row["batch"] <= closed]
+        return found.entered(draws if self.assignments.declared else map(undeclared, draws))
 
     def basis(self, closed: int, whole: bool) -> str:
         """Digest what the results rest on: with the votes on its own beliefs or, if `whole`, on any."""
@@ -118,6 +123,7 @@ class StoredAudit:
         answers = sorted(pair for pair in aggregation.answers.items() if pair[0] in own)
         about = [self.release.version, self.settings.model_dump(), self.progress.scope]
         others = [len(assignments.extra()), sorted(vote_log.barred), self.baseline and self.baseline.identity]
+        others += [len(assignments.declared)] if assignments.declared else []
         return digest_of([*about, closed, votes, answers, *others])
 
     def _occasions(self, baseline: Baseline) -> Occasions:

@@ -6,6 +6,7 @@ from rich.table import Table
 
 from kgeval_spark.cli.text import ROWS_SHOWN, table_of
 from kgeval_spark.results.auditing import GroupStatus, PredicateStatus, Preview, RunResult, Status
+from kgeval_spark.results.known_labels import certain_accuracy, known_caveats
 from kgeval_spark.results.wording import JUDGES, caveats_of, counted, percent
 
 _FIGURES = ("Beliefs", "Labels", "Accuracy", "Interval")
@@ -39,7 +40,7 @@ def status_lines(now: Status) -> Iterator[str]:
     if now.accuracy is not None and now.estimator:
         yield f"Estimator {now.estimator}: " + _ESTIMATORS[now.estimator].format(now.baseline)
     yield from _work(now)
-    yield from (f"{topic:10}{text}" for topic, text in caveats_of(now))
+    yield from (f"{topic:10}{text}" for topic, text in (*known_caveats(now), *caveats_of(now)))
 
 
 def status_tables(now: Status) -> Iterator[Table]:
@@ -54,7 +55,7 @@ def status_tables(now: Status) -> Iterator[Table]:
 def _accuracy(now: Status) -> Iterator[str]:
     judges = JUDGES[now.judged_by or "checker"]
     if now.accuracy is None:
-        yield "Accuracy  no estimate until a batch has closed with answers"
+        yield "Accuracy  " + (certain_accuracy(now) or "no estimate until a batch has closed with answers")
     elif now.low is None:
         yield f"Accuracy  {percent(now.accuracy)} (this strategy has no interval), {judges}"
     else:

@@ -170,7 +170,8 @@ class _Gate:
         margin = _rounded_down(shrink * ((before.high or 0) - (before.low or 0)) / 2)
         is_gate = settings_of(store, before.release, before.audit).get("objective") == "gate"
         words = ["--objective", "overall"] * is_gate + ["--margin", str(margin)]
-        advice = f"Audit {before.release!r} further with {command_on(before.release, before.audit, 'next', *words)}."
+        command = command_on(before.release, before.audit, "next", *words)
+        advice = f"Audit {before.release!r} further with {command}."
         if before.baseline and not self.now.baseline:
             advice += " A lower --margin for this release helps too."
         return replace(found, labels_needed=needed, advice=advice)

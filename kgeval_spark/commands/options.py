@@ -81,6 +81,19 @@ class ScopeOptions:
 
 
 @dataclass(frozen=True)
+class KnownOptions:
+    TITLE: ClassVar = "Labels from outside any audit"
+
+    known: Annotated[
+        bool, Flag("No audit asked for these. They train the model and count for themselves.")
+    ] = False
+    random_sample: Annotated[
+        bool, Flag("They are a simple random sample of the audit's scope, and count as one. Implies --known.")
+    ] = False
+    scoping: ScopeOptions = field(default_factory=ScopeOptions)
+
+
+@dataclass(frozen=True)
 class InstructionOptions:
     TITLE: ClassVar = "What checkers see (stored with the audit)"
 

@@ -3,16 +3,19 @@
 import os
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import PurePath
 
+from kgeval_spark.audit.known_labels import KnownLabels
 from kgeval_spark.audit.labelling.assignments import is_look
 from kgeval_spark.audit.outputs.dashboards import writing
 from kgeval_spark.audit.previous_release import frozen
 from kgeval_spark.audit.refresh import refresh_audits
+from kgeval_spark.audit.scope import given_scope
 from kgeval_spark.audit.state import MAIN_AUDIT, read_status
 from kgeval_spark.audit.steps import record_votes
 from kgeval_spark.audit.stored import StoredAudit, open_audit
-from kgeval_spark.commands.options import Target
+from kgeval_spark.commands.options import KnownOptions, ScopeOptions, Target
 from kgeval_spark.crowd.formats.answers import HAS_ANSWERS, AnswerFile, read_answers
 from kgeval_spark.crowd.formats.reading import read_answer_file
 from kgeval_spark.crowd.new_votes import NewVotes, new_votes, signed
@@ -22,8 +25,9 @@ from kgeval_spark.files.inputs import Input, driver_rows, source_of
 from kgeval_spark.files.location import Location
 from kgeval_spark.hashing import nodes_by_id
 from kgeval_spark.progress import log
+from kgeval_spark.release.release import Release
 from kgeval_spark.results.auditing import Preview, Status
-from kgeval_spark.runtime.workspace import checked_name
+from kgeval_spark.runtime.workspace import Workspace, checked_name
 from kgeval_spark.store.store import Store
 
 
@@ -36,19 +40,34 @@ def submit(
     expert: bool = False,
     dry_run: bool = False,
     encoding: str | None = None,
+    outside: KnownOptions | None = None,
 ) -> Status:
+    outside = outside if outside and (outside.known or outside.random_sample) else None
     name = checked_name("worker", worker.strip()) if worker is not None else None
-    with writing(store, target.runs.request(), dry_run) as workspace:
+    with writing(store, target.runs.request(outside and outside.scoping.scope), dry_run) as workspace:
         release = target.release or _last_with(workspace.store, target.audit)
-        opened = open_audit(workspace, release, target.audit, target.engine)
+        if outside:
+            opened = _started(workspace, target, outside.scoping)
+        else:
+            opened = open_audit(workspace, release, target.audit, target.engine)
         given = files if isinstance(files, Sequence) and not isinstance(files, str) else [files]
         read = [_answer_file(file, name, encoding) for file in given]
-        last, found = _to_releases(opened, read, close, expert, route=target.release is None)
-        now = read_status(workspace.store, *last)
+        known = KnownLabels(opened, read, outside.random_sample) if outside else None
+        route = target.release is None and not known
+        last, found = _to_releases(opened, known.files if known else read, close, expert, route)
+        if known:
+            known.enter(opened)
+        now = replace(read_status(workspace.store, *last), unmatched=known.unmatched if known else 0)
     if not dry_run:
         return now
     new, ignored = len(found.votes), sum(len(file.votes) for file in read) - len(found.votes)
     return Preview(**vars(now), new_votes=new, corrections=found.corrections, ignored_votes=ignored)
+
+
+def _started(workspace: Workspace, target: Target, scoping: ScopeOptions) -> StoredAudit:
+    """Known labels may come before any `next`, so they start an audit as it does."""
+    release = Release(workspace, target.release, target.engine)
+    return StoredAudit(release, target.audit, scope=given_scope(release, scoping.scope, scoping.where or {}))
 
 
 def _last_with(store: Store, audit: str) -> str | None:
@@ -176,7 +195,10 @@ def _check_beliefs(audit: StoredAudit, file: AnswerFile) -> None:
     known.update(release.beliefs(list(others.values()))["belief_id"].to_pylist())
     for id_, row in file.rows.items():
         if id_ not in known:
-            raise row.error(f"release {release.name!r} has no such belief. Mend the row, or give --release.")
+            raise row.error(
+                f"release {release.name!r} has no such belief. Mend the row, or give --release. "
+                "For old labels, give --known."
+            )
 
 
 def _check_question(audit: StoredAudit, file: AnswerFile) -> None:

@@ -9,7 +9,8 @@ import numpy as np
 from kgeval_spark.arrays import Ints
 
 Role = Literal["seed", "pick", "sample", "reused", "second_look"]
-"""Only a sample stands for others. A reused belief had its answer before the batch, and is not asked.
+"""Only a draw with a weight stands for others. A reused belief had its answer before the batch, and is not
+asked. It has a weight in batch 0, which is a sample from outside the audit.
 A second look asks an expert about a belief that checkers have answered."""
 
 
@@ -88,6 +89,11 @@ class Observations:
     @property
     def asked(self) -> list[Draw]:
         return [draw for draw in self.draws if draw.role != "reused"]
+
+    @property
+    def drawn(self) -> int:
+        """How many beliefs were asked, or came as a declared sample."""
+        return sum(draw.role != "reused" or bool(draw.weight) for draw in self.draws)
 
     @property
     def own_tallies(self) -> dict[int, Tally]:

@@ -12,6 +12,7 @@ from kgeval_spark.reporting.page import render
 from kgeval_spark.reporting.predicates import by_errors, movers
 from kgeval_spark.reporting.prefixes import Prefixes
 from kgeval_spark.results.auditing import GroupStatus
+from kgeval_spark.results.known_labels import certain_accuracy, known_caveats
 from kgeval_spark.results.turnover import turnover_sentences
 from kgeval_spark.results.wording import JUDGES, caveats_of, change_caveats, command_on, outdated_caveat
 
@@ -31,6 +32,7 @@ def write_report(data: ReportData, out: Location) -> Path:
 def audit_page(data: ReportData) -> str:
     now, change = data.now, data.change
     release = None if data.newest else now.release
+    notes = [*known_caveats(now, release), *caveats_of(now, release)]
     predicates = by_errors(now.predicates)
     prefixes = Prefixes(one.predicate for one in predicates)
 
@@ -42,7 +44,8 @@ def audit_page(data: ReportData) -> str:
         f"Accuracy of {'part of ' * bool(data.progress.scope)}release {now.release}",
         **vars(data),
         judges=JUDGES,
-        caveats=[*map(outdated_caveat, data.outdated), *(text for _, text in caveats_of(now, release))],
+        caveats=[*map(outdated_caveat, data.outdated), *(text for _, text in notes)],
+        certain=certain_accuracy(now),
         change_caveats=list(change_caveats(change)) if change else [],
         turnover=[text for _, text in turnover_sentences(change)] if change else [],
         explain=command_on(release, now.audit, "explain", "ID"),

@@ -123,6 +123,10 @@ class Status:
     judged_by: str | None = None  # checker, consensus or experts
     expert_labels: int = 0
     second_look_cost: float | None = None  # over what experts alone would cost
+    known_true: int = 0  # the beliefs in scope with that answer, wherever it came from
+    known_false: int = 0
+    declared: int = 0  # the size of a random sample from outside the audit
+    unmatched: int = 0  # the beliefs that `submit --known` was given, and the release lacks
     question: str = "truth"  # or evidence
     judge: JudgeStatus | None = None
 

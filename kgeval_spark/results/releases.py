@@ -34,7 +34,7 @@ class Comparison:
     removed: int | None
     predicates: list[PredicateChange]
     unlike: str | None = None  # why the two audits cannot be compared
-    # The true beliefs among the added and the removed. Where no sample speaks for them, only the ends are given.
+    # The true beliefs among the added and the removed. Without a sample, only the ends are given.
     true_gained: int | None = None
     true_gained_low: int | None = None
     true_gained_high: int | None = None

@@ -180,6 +180,9 @@ SCHEMAS = {
         judged_by=_TEXT,
         expert_labels=_LONG,
         second_look_cost=_REAL,
+        known_true=_LONG,
+        known_false=_LONG,
+        declared=_LONG,
         # What a gate needs to widen the interval of a fixed sample.
         fixed_low=_REAL,
         fixed_high=_REAL,

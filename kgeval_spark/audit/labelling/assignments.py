@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, fields, replace
 from typing import Any
 
+from kgeval_spark.audit.labelling.declaration import declared_rows
 from kgeval_spark.audit.labelling.vote_log import VoteLog
 from kgeval_spark.crowd.aggregation import Aggregation
 from kgeval_spark.crowd.assignment import without
@@ -45,6 +46,10 @@ class Assignments:
     def recount(self) -> None:
         """Call this when the votes have changed."""
         self.aggregation = Aggregation(self.vote_log.votes, self._settings.aggregator, self.experts)
+
+    @property
+    def declared(self) -> list[DrawRow]:
+        return declared_rows(self.draws, self.vote_log)
 
     def after(self, closed: int) -> list[DrawRow]:
         """Return the rows that are out with people."""

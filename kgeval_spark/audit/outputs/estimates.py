@@ -31,6 +31,12 @@ def write_results(
     answered = [draw for row in assignments.after(0) if (draw := assignments.given(row)).votes]
     figures = effort(assignments) | {"provisional": any(draw.batch > closed for draw in answered)}
     figures |= reliability(strategy, observed, assessment.estimate)
+    known = list(strategy.view(observed).labels().values())
+    figures |= {
+        "known_true": sum(known),
+        "known_false": known.count(False),
+        "declared": len(assignments.declared),
+    }
     if figures["provisional"]:
         figures |= provisional(strategy, audit.observed(closed + 1))
     if audit.baseline and isinstance(strategy, Successive):

@@ -22,7 +22,7 @@ class Frame:
 
     batch: int
     room: int
-    start: int  # the labels asked before this batch
+    start: int  # the labels drawn before this batch
     size: int  # the labels that its sample counts for, whatever the answers so far
     population: int  # the beliefs in scope
     total_weight: int

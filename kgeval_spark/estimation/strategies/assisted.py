@@ -60,7 +60,7 @@ class Assisted(Sampled):
         frame = Frame(
             batch=observed.batches + 1,
             room=room,
-            start=len(observed.asked),
+            start=observed.drawn,
             size=counts_for,
             population=self.engine.summary.size,
             total_weight=int(survey.weights.sum()),

@@ -72,7 +72,7 @@ class Strategy(ABC):
 
     def samples(self, observed: Observations) -> dict[int, int]:
         """Number the samples that the beliefs were drawn in. Other beliefs stand for themselves."""
-        return {draw.node: 0 for draw in observed.draws if draw.role == "sample"}
+        return {draw.node: 0 for draw in observed.draws if draw.role == "sample" or draw.weight}
 
     def response(self, observed: Observations) -> Response:
         """Judge the answers by the best evidence there is."""

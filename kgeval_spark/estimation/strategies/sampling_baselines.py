@@ -27,7 +27,7 @@ class SimpleRandom(Sampled):
         frame = Frame(
             batch=observed.batches + 1,
             room=size,
-            start=len(observed.asked),
+            start=observed.drawn,
             size=size,
             population=population,
             total_weight=unknown,

@@ -146,7 +146,7 @@ class Turnover:
 
     @cached_property
     def _by_earlier_sample(self) -> tuple[float | None, float]:
-        """Return an estimate and a lower bound. Both are too low, if anything, where labels steered removal."""
+        """Return an estimate and a lower bound. Labels that steered the removal can only lower them."""
         removed, sample = self.removed, self.earlier_sample
         true = sum(one.weight * removed.response.values.get(node, 0) for node, one in sample.items())
         if true <= 0:
