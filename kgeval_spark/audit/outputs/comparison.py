@@ -134,7 +134,7 @@ def compare_releases(workspace: Workspace, earlier: str, later: str, audit: str)
     )
 
 
-def _gained_and_lost(workspace: Workspace, earlier: str, later: str, audit: str) -> dict[str, int | None]:
+def _gained_and_lost(workspace: Workspace, earlier: str, later: str, audit: str) -> dict[str, Any]:
     names = ["true_gained", "true_lost"]
     if later in workspace.store.before(earlier):  # which sample could steer a removal goes by time
         earlier, later, names = later, earlier, names[::-1]

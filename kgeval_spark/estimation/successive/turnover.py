@@ -76,8 +76,8 @@ class Turnover:
         found = min(direct, self._difference(looks) or direct, key=lambda one: one.high - one.low)
         value, low = self._by_earlier_sample
         low = min(max(found.low, low), found.high)
-        # The estimate with the nearer lower bound rests on more labels.
-        if found.value is not None and (value is None or found.low >= low):
+        # The earlier sample's estimate may be steered, so it serves only while the others say little.
+        if found.value is not None and (value is None or found.high - found.low <= self.unasked / 2):
             value = found.value
         return Figure(None if value is None else min(max(value, low), found.high), low, found.high)
 
@@ -166,7 +166,7 @@ def within(sample: Sample, nodes: Sequence[int]) -> dict[int, Member]:
 
 def pooled(*samples: Sample) -> dict[int, Member]:
     """Join samples of one part, so that each counts for its effective size (Kish)."""
-    joined = {}
+    joined: dict[int, Member] = {}
     for sample in filter(None, samples):
         weights = [one.weight for one in sample.values()]
         scale = sum(weights) / sum(weight**2 for weight in weights)
