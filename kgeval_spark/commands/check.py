@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from kgeval_spark.audit.outputs.comparison import Pair
-from kgeval_spark.audit.outputs.turnover import turnover_of
+from kgeval_spark.audit.outputs.turnover import looks_at_loss, saved_loss, turnover_of
 from kgeval_spark.audit.previous_release import frozen, last_audited, outdated
 from kgeval_spark.audit.state import interval_of, read_status, results_of, settings_of
 from kgeval_spark.audit.stored import StoredAudit
@@ -15,7 +15,7 @@ from kgeval_spark.estimation.design.sample_size import labels_until
 from kgeval_spark.estimation.estimators.intervals import Interval
 from kgeval_spark.estimation.estimators.sequential import accuracy_bounds, change_bounds
 from kgeval_spark.estimation.goal import loss_verdict, overall, verdict_of
-from kgeval_spark.estimation.successive.turnover import Turnover
+from kgeval_spark.estimation.successive.turnover import Figure, Turnover
 from kgeval_spark.files.location import Location
 from kgeval_spark.flags import flag_name
 from kgeval_spark.release.release import Release
@@ -122,17 +122,18 @@ class _Gate:
         if pair.unlike:
             return replace(unknown, advice=pair.unlike)
         turnover = turnover_of(self._workspace, against, now.release, now.audit, self._engine)
-        if turnover is None:
-            if pair.kept is not None and sum(pair.kept.values()) == pair.before.beliefs:
-                return replace(unknown, value=0.0, low=0.0, high=0.0, verdict="pass", labels_needed=0)
+        looks = looks_at_loss(store, against, now.release, now.audit)
+        bounds = turnover.loss(looks) if turnover else saved_loss(store, against, now.release, now.audit)
+        if pair.kept is not None and sum(pair.kept.values()) == pair.before.beliefs:
+            bounds = Figure(0.0, 0.0, 0.0)
+        if bounds is None:
             return replace(unknown, advice=_UNMATCHED)
-        looks = self._results.get("looks") or 0
-        if against != now.baseline:  # a carried audit has counted the earlier one's
-            looks += pair.before.batches
-        value, low, high = turnover.loss(looks)
+        value, low, high = bounds
         found = replace(unknown, value=value, low=low, high=high, verdict=loss_verdict(low, high, most))
         if found.verdict != "undecided":
             return replace(found, labels_needed=0)
+        if turnover is None:
+            return replace(found, advice=_UNMATCHED)
         if pair.before.low is None:
             return replace(found, advice=f"Release {against!r} has no interval. Audit it first.")
         if turnover.can_narrow(looks) and self._would_carry(against):
@@ -221,7 +222,7 @@ _MAY_TURN = ("overall", "change", "gate")
 _NO_VERDICT = "Send those without a verdict out again, with --unsure or --skipped."
 _UNMATCHED = (
     "The beliefs that were removed cannot be told, as a graph was dropped or the scopes differ. "
-    "Keep two releases' graphs, and audit both with the same --where or --scope."
+    "Build a dropped release again, and audit both with the same --where or --scope."
 )
 _LAST_RESORT = "What is left in doubt is whether the answers are right, which only --experts can settle."
 

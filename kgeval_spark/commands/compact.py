@@ -1,6 +1,7 @@
 """Merge a store's small files, and drop the graphs of old releases. Answers and results stay."""
 
 from kgeval_spark.audit.outputs.dashboards import writing
+from kgeval_spark.audit.outputs.turnover import rows_to_save
 from kgeval_spark.audit.previous_release import last_audited
 from kgeval_spark.errors import KgevalError
 from kgeval_spark.files.location import Location
@@ -22,7 +23,9 @@ def compact(
         store.build_of(None)
         dropped = _unneeded(store, keep_releases) if keep_releases else []
         for release in dropped:
-            store.begin(release).commit("prune", {})
+            attempt = store.begin(release)
+            attempt.write("turnovers", rows_to_save(workspace, [release]))
+            attempt.commit("prune", {})
             log.info("Dropping the graph of release %r", release)
         pruned = store.pruned()
         store.drop_old_builds()

@@ -208,6 +208,11 @@ SCHEMAS = {
         open_below=_REAL,
         open_above=_REAL,
     ),
+    "turnovers": _of_release(
+        **dict.fromkeys(("earlier", "later", "audit_name"), _TEXT),
+        **{f"true_{side}{end}": _LONG for side in ("gained", "lost") for end in ("", "_low", "_high")},
+        **dict.fromkeys(("loss", "loss_low", "loss_high"), _REAL),
+    ),
     "pools": _of_audit(nodes=pa.list_(_LONG), weights=pa.list_(_REAL), lean=pa.list_(_REAL)),
     "predicate_estimates": _of_audit(
         predicate=_TEXT,

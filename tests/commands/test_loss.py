@@ -59,6 +59,9 @@ def test_a_filter_that_raises_the_accuracy_fails_on_its_loss_with_no_new_label(s
     assert sentence in "".join(comparison_lines(after))
     kg.report(store, tmp_path / "report.html")
     assert sentence in (tmp_path / "report.html").read_text()
+    verdict = kg.check(store, max_loss=0.1)
+    assert kg.compact(store, keep_releases=1).dropped == ["v1"]
+    assert (kg.compare(store, "v1", "v2"), kg.check(store, max_loss=0.1)) == (after, verdict)
 
 
 def test_too_few_removed_to_matter_pass_with_no_label_and_the_added_are_unknown_until_drawn(store):

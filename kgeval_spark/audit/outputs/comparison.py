@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from kgeval_spark.audit.outputs.turnover import turnover_of
+from kgeval_spark.audit.outputs.turnover import gained_and_lost
 from kgeval_spark.audit.previous_release import lineage
 from kgeval_spark.audit.scope import alike
 from kgeval_spark.audit.state import interval_of, read_status, results_of, results_step
@@ -130,21 +130,8 @@ def compare_releases(workspace: Workspace, earlier: str, later: str, audit: str)
         None if shared is None else before.beliefs - shared,
         predicates,
         pair.unlike,
-        **({} if pair.unlike else _gained_and_lost(workspace, before.release, after.release, audit)),
+        **({} if pair.unlike else gained_and_lost(workspace, before.release, after.release, audit)),
     )
-
-
-def _gained_and_lost(workspace: Workspace, earlier: str, later: str, audit: str) -> dict[str, Any]:
-    names = ["true_gained", "true_lost"]
-    if later in workspace.store.before(earlier):  # which sample could steer a removal goes by time
-        earlier, later, names = later, earlier, names[::-1]
-    if not (found := turnover_of(workspace, earlier, later, audit)):
-        return {}
-    counts: dict[str, int | None] = {}
-    for name, (value, low, high) in zip(names, (found.gained(), found.lost()), strict=True):
-        counts[name] = None if value is None else round(value)
-        counts |= {f"{name}_low": round(low), f"{name}_high": round(high)}
-    return counts
 
 
 def _links(store: Store, earlier: str, later: str, audit: str) -> list[_Link] | None:

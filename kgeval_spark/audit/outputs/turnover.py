@@ -1,6 +1,12 @@
-"""The true beliefs gained and lost between two stored audits. It reads both releases' graphs."""
+"""The true beliefs gained and lost between two stored audits.
 
-from kgeval_spark.audit.previous_release import Baseline, frozen
+Working them out needs both releases' graphs, so they are saved before one is dropped.
+"""
+
+from collections.abc import Collection
+from typing import Any
+
+from kgeval_spark.audit.previous_release import Baseline, frozen, last_audited
 from kgeval_spark.audit.scope import ScopeError, alike
 from kgeval_spark.audit.state import interval_of, results_of
 from kgeval_spark.audit.stored import StoredAudit
@@ -8,9 +14,12 @@ from kgeval_spark.estimation.estimators.domains import Member, sample_of
 from kgeval_spark.estimation.observations import Observations
 from kgeval_spark.estimation.response_error.response import Response
 from kgeval_spark.estimation.successive.strategy import Successive
-from kgeval_spark.estimation.successive.turnover import Part, Turnover, within
+from kgeval_spark.estimation.successive.turnover import Figure, Part, Turnover, within
 from kgeval_spark.release.release import Release
 from kgeval_spark.runtime.workspace import Workspace
+from kgeval_spark.store.store import Store
+
+_ENDS = ("", "_low", "_high")
 
 
 def turnover_of(
@@ -29,6 +38,58 @@ def turnover_of(
     if new.progress.baseline == earlier and isinstance(strategy := new.loop.strategy, Successive):
         return strategy.turnover(new.observed(new.progress.closed))
     return _apart(old, new)
+
+
+def gained_and_lost(workspace: Workspace, earlier: str, later: str, audit: str) -> dict[str, Any]:
+    """Return those fields of `Comparison`, or none of them."""
+    names = ["true_gained", "true_lost"]
+    swapped = later in workspace.store.before(earlier)  # which sample could steer a removal goes by time
+    pair = (later, earlier) if swapped else (earlier, later)
+    found = turnover_of(workspace, *pair, audit)
+    row = _counts(found) if found else _saved(workspace.store, *pair, audit)
+    sides = zip(names, names[::-1] if swapped else names, strict=True)
+    return {ours + end: row[theirs + end] for ours, theirs in sides for end in _ENDS} if row else {}
+
+
+def looks_at_loss(store: Store, earlier: str, later: str, audit: str) -> int:
+    """A carried audit has counted the earlier one's looks already."""
+    own = results_of(store, later, audit).get("looks") or 0
+    return own + store.progress(earlier, audit).closed * (store.progress(later, audit).baseline != earlier)
+
+
+def saved_loss(store: Store, earlier: str, later: str, audit: str) -> Figure | None:
+    row = _saved(store, earlier, later, audit)
+    return Figure(*(row["loss" + end] for end in _ENDS)) if row else None
+
+
+def rows_to_save(workspace: Workspace, dropped: Collection[str]) -> list[dict[str, Any]]:
+    """Return the rows of `turnovers`, for each audit and the one before it that need those graphs."""
+    store, rows = workspace.store, []
+    for later in store.builds():
+        for audit, progress in store.audits(later).items():
+            if not (earlier := progress.baseline or last_audited(store, later, audit)):
+                continue
+            needed = {later, earlier, store.progress(earlier, audit).baseline}
+            if needed & set(dropped) and (found := turnover_of(workspace, earlier, later, audit)):
+                loss = found.loss(looks_at_loss(store, earlier, later, audit))
+                row = {"earlier": earlier, "later": later, "audit_name": audit, **_counts(found)}
+                rows.append(row | {"loss" + end: value for end, value in zip(_ENDS, loss, strict=True)})
+    return rows
+
+
+def _counts(found: Turnover) -> dict[str, Any]:
+    return {
+        name + end: None if value is None else round(value)
+        for name, figure in (("true_gained", found.gained()), ("true_lost", found.lost()))
+        for end, value in zip(_ENDS, figure, strict=True)
+    }
+
+
+def _saved(store: Store, earlier: str, later: str, audit: str) -> dict[str, Any] | None:
+    rows = {
+        (row["earlier"], row["later"], row["audit_name"]): row for row in store.rows("turnovers", store.steps)
+    }
+    return rows.get((earlier, later, audit))
 
 
 def _apart(old: StoredAudit, new: StoredAudit) -> Turnover:
