@@ -26,7 +26,7 @@ from kgeval_spark.store.tables import LocalTables
 
 MARGINS = {"medical": 0.05, "google-re": 0.025}
 TRIPLE = ("subject", "predicate", "object")
-TIMED = 500
+TIMED = 400
 
 
 def table(name: str, file: str) -> dict[str, dict[str, str]]:

@@ -180,6 +180,9 @@ SCHEMAS = {
         judged_by=_TEXT,
         expert_labels=_LONG,
         second_look_cost=_REAL,
+        known_true=_LONG,
+        known_false=_LONG,
+        declared=_LONG,
         # What a gate needs to widen the interval of a fixed sample.
         fixed_low=_REAL,
         fixed_high=_REAL,
@@ -222,6 +225,11 @@ SCHEMAS = {
         unsure_width=_REAL,
         sampled=_LONG,
         looks=_INT,
+    ),
+    "turnovers": _of_release(
+        **dict.fromkeys(("earlier", "later", "audit_name"), _TEXT),
+        **{f"true_{side}{end}": _LONG for side in ("gained", "lost") for end in ("", "_low", "_high")},
+        **dict.fromkeys(("loss", "loss_low", "loss_high"), _REAL),
     ),
     "pools": _of_audit(nodes=pa.list_(_LONG), weights=pa.list_(_REAL), lean=pa.list_(_REAL)),
     "predicate_estimates": _of_audit(

@@ -1,10 +1,11 @@
-"""The change in accuracy between two releases, from their stored results."""
+"""The change in accuracy between two releases, from their stored results, and what was gained and lost."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from kgeval_spark.audit.outputs.turnover import gained_and_lost
 from kgeval_spark.audit.previous_release import lineage
 from kgeval_spark.audit.scope import alike
 from kgeval_spark.audit.state import interval_of, read_status, results_of, results_step
@@ -129,6 +130,7 @@ def compare_releases(workspace: Workspace, earlier: str, later: str, audit: str)
         None if shared is None else before.beliefs - shared,
         predicates,
         pair.unlike,
+        **({} if pair.unlike else gained_and_lost(workspace, before.release, after.release, audit)),
     )
 
 
