@@ -37,10 +37,14 @@ def estimate(
     confidence: float,
     response: Response | None = None,
     textbook: bool = False,
+    caution: float = 1,
 ) -> Estimate:
-    """`textbook` takes the number of labels as the effective size, which suits equal chances only."""
+    """`textbook` takes the number of labels as the effective size, which suits equal chances only.
+
+    Otherwise `caution` multiplies the variance.
+    """
     response = response or Response(observed)
-    found = by_design(observed, population, confidence, response, textbook)
+    found = by_design(observed, population, confidence, response, textbook, caution)
     if not (found.interval and response.corrected):
         return found
     interval = widened(found.interval, response.doubt(shares_of(observed, population)))
@@ -88,7 +92,12 @@ def shares_of(observed: Observations, population: int) -> dict[int, float]:
 
 
 def by_design(
-    observed: Observations, population: int, confidence: float, response: Response, textbook: bool = False
+    observed: Observations,
+    population: int,
+    confidence: float,
+    response: Response,
+    textbook: bool = False,
+    caution: float = 1,
 ) -> Estimate:
     """Return the estimate with the interval that it would have if the truth of each answer were known."""
     chances, known = response.chances, observed.known().tolist()
@@ -112,7 +121,7 @@ def by_design(
     variance += unseen * float(stands_for**2 @ (own * (1 - own)) / stands_for.sum() ** 2)
     variance *= (sum(bool(draw.weight) for draw in observed.draws) / len(answered)) ** 2
     count = len(answered)
-    effective = count if textbook else discounted(floor.effective(share, variance), count, unseen)
+    effective = count if textbook else discounted(floor.effective(share, variance), count, unseen) / caution
 
     def supposing(changed: Mapping[int, float]) -> float:
         return (

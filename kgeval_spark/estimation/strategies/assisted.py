@@ -18,7 +18,7 @@ from kgeval_spark.estimation.design.weighting import (
 )
 from kgeval_spark.estimation.model import SCORE, Learner, Model, pull
 from kgeval_spark.estimation.observations import Draw, Observations
-from kgeval_spark.estimation.rows import SLICE, Rows, place_keys
+from kgeval_spark.estimation.rows import COLUMN_PREFIX, SLICE, Rows, place_keys
 from kgeval_spark.estimation.strategies.base import outright
 from kgeval_spark.estimation.strategies.sampled import Sampled
 from kgeval_spark.hashing import xxhash64
@@ -26,6 +26,8 @@ from kgeval_spark.inference.candidates import Candidate
 from kgeval_spark.inference.jobs import TRIAL_LIMIT, BeliefScores, Search, values_at
 
 UNIFORM_SHARE = 0.1
+COLUMN_CAUTION = 1.1
+"""Where the labels have chosen among the graph's columns, intervals without this fell short of 95%."""
 PICK_SHARE = 0.2
 """At most this much of a batch is picked outright."""
 PICK_BAR = 2
@@ -41,6 +43,10 @@ class Assisted(Sampled):
         return self.enter(
             observed, weighting.even() if seeding else weighting, picks, size - len(picks), size
         )
+
+    def caution(self, observed: Observations) -> float:
+        columns = [name.startswith(COLUMN_PREFIX) for name in self.engine.summary.feature_names]
+        return COLUMN_CAUTION if any(columns) and self.fit(observed)[0].coefficients[columns].any() else 1
 
     def seeding(self, observed: Observations) -> bool:
         return len(observed.asked) < (self.settings.seed_labels or 0)

@@ -110,7 +110,13 @@ class Keep(Assisted):
         return max(math.ceil(needed / rounds), min(len(observed.asked) // 5, most), sample_size.MIN_SAMPLED)
 
     def _estimate(self, observed: Observations) -> Estimate:
-        return estimate(observed, self.engine.summary.size, self.settings.confidence, self.response(observed))
+        return estimate(
+            observed,
+            self.engine.summary.size,
+            self.settings.confidence,
+            self.response(observed),
+            caution=self.caution(observed),
+        )
 
     @property
     def _precision(self) -> float:

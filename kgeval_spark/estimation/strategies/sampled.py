@@ -81,7 +81,14 @@ class Sampled(Strategy):
 
     def _estimate(self, observed: Observations) -> Estimate:
         settings, population = self.settings, self.engine.summary.size
-        found = estimate(observed, population, settings.confidence, self.response(observed), self.textbook)
+        found = estimate(
+            observed,
+            population,
+            settings.confidence,
+            self.response(observed),
+            self.textbook,
+            self.caution(observed),
+        )
         known = self.knowledge(observed, found)
         if (
             known
@@ -91,6 +98,10 @@ class Sampled(Strategy):
         ):
             return after_stopping(found)
         return found
+
+    def caution(self, observed: Observations) -> float:
+        """Return how many times the sample's own variance the interval allows for."""
+        return 1
 
     def estimator(self, observed: Observations) -> str:
         return "sample"
