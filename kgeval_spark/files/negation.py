@@ -5,7 +5,7 @@ The patterns are for lower-case text, and mean the same to Python and to every r
 """
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -28,11 +28,14 @@ def _one_of(*words: str) -> str:
     return f"^(?:{'|'.join(word.replace('.', '[.]') for word in words)})$"
 
 
+_YES = (*TRUE_WORDS, "not", "neg", "negated", "negative")
 _FLAG = Marker(
-    _one_of(*TRUE_WORDS, "not", "neg", "negated", "negative"),
+    _one_of(*_YES),
     asserted=_one_of(*FALSE_WORDS, *MISSING_WORDS, "affirmed", "asserted", "pos", "positive"),
 )
-_KEY = r"""["'](?:is_?)?negated["'] *: *["']?true"""
+# Beside `pos`, a 1 under `neg` may be a count of votes or a sentiment's score.
+_FLAG_OR_COUNT = _FLAG._replace(negated=_one_of(*(word for word in _YES if word not in ("1", "1.0"))))
+_KEY = r"""["'](?:is_?)?negat(?:ed|ion)["'] *: *["']?(?:true|t|yes|y|1|1[.]0|not)["']? *[,}]"""
 _LIST = Marker(r"""(?:^|[|,;\[{]) *["']?(?:not|negated)["']? *(?:$|[|,;\]}])|""" + _KEY)
 # A negative polarity is a denial in some schemas, and an inhibition or a dislike in others.
 _STATUS = Marker(
@@ -51,8 +54,9 @@ IN_DOUBT = (
 )
 
 
-def markers_in(columns: Iterable[str]) -> dict[str, Marker]:
-    return {name: marker for name in columns if (marker := _marker_of(name))}
+def markers_in(columns: Collection[str]) -> dict[str, Marker]:
+    markers = {name: marker for name in columns if (marker := _marker_of(name))}
+    return markers | {"neg": _FLAG_OR_COUNT} if "neg" in columns and "pos" in columns else markers
 
 
 def stated_predicate(cells: Mapping[str, str], markers: Mapping[str, Marker]) -> str:
@@ -81,7 +85,9 @@ def unmarked(columns: Sequence[str]) -> list[str]:
 @cache
 def _marker_of(column: str) -> Marker | None:
     """A name may have a prefix or a type, as biolink:negated and negated:boolean do."""
-    parts = re.split("[:.]", re.sub("[_?-]", "", column))
+    name = re.sub("[_?-]", "", column)
+    # R writes a space as a dot, so not.sure is another word, and so is sentiment.neg.
+    parts = [*name.split(":"), *(part for part in re.split("[:.]", name) if part not in ("not", "neg"))]
     return next((_MARKERS[part] for part in parts if part in _MARKERS), None)
 
 

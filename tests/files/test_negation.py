@@ -19,7 +19,12 @@ MARKS = {
     "predicate_modifier": (["Not"], [""]),
     "Qualifier": (["NOT", "NOT|contributes_to", "['NOT']"], ["", "contributes_to", "notable", "not yet"]),
     "assertion": (["absent"], ["present"]),
-    "properties": (['{"negated": true}'], ['{"negated": false}']),
+    "properties": (
+        ['{"negated": true}', '{"negation": "yes", "a": 2}', "{'is_negated': 1}"],
+        ['{"negated": false}', '{"negated": 0}', '{"negation": "none"}'],
+    ),
+    "not.sure": ([], ["1"]),
+    "sentiment.neg": ([], ["1", "0.2"]),
 }
 EDGES = [("a", "treats", "x", False), ("b", "treats", "x", True), ("a", "treats", "x", True)]
 
@@ -95,3 +100,9 @@ def test_a_negated_statement_is_no_hit_for_the_assertion(tmp_path, local_names):
             0,
             1,
         ]
+
+
+def test_a_count_of_negative_votes_does_not_negate(tmp_path):
+    path = write_table(tmp_path / "a.csv", (*TRIPLE, "pos", "neg"), [(*"apb", 3, 0), (*"cpd", 3, 1)])
+    with pytest.raises(kg.InputError, match="line 3: neg is '1'"):
+        read_small(path, [TRIPLE])
