@@ -196,3 +196,18 @@ def test_a_runtime_takes_the_given_encoding_and_quoting(spark, tmp_path):
 def test_long_comments_may_lead_a_remote_file(spark, tmp_path):
     path = saved(tmp_path, "# a note\n" * 42 + f"{HEADER}a\tp\tb\n")
     assert on_runtime(spark, far(path)) == [("a", "p", "b")]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [
+            ("Paris", "capitalOf", "France"),
+            *((city, "locatedIn", "Italy") for city in ("Rome", "Pisa", "Bari")),
+        ],
+        [(f"p{i}", ("bornIn", "livesIn")[i % 2], "USA") for i in range(9)],
+    ],
+)
+def test_camel_case_predicates_need_no_header(tmp_path, rows):
+    (path := tmp_path / "a.tsv").write_text("".join("\t".join(row) + "\n" for row in rows))
+    assert len(read_small(path, [TRIPLE]).rows) == len(rows)

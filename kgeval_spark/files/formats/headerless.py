@@ -22,6 +22,7 @@ _AROUND |= {"source", "target", "from", "to", "class", "display"}
 _NUMBERED = re.compile(r"(?i)(_c|col|column|field|var|unnamed:)[_ ]?\d+")
 _TYPED = re.compile(r"(?i).*:(start_id|end_id|id|type)\(.*\)|:(start_id|end_id)|.*:(string|int|long|float)")
 _NAME = re.compile(r"[?#]? ?[^\W\d][\w .()-]{0,40}")
+_CAMEL = re.compile(r"[a-z]{2,}(?:[A-Z][a-z]+)+")  # as predicates are, and names seldom are
 _SELDOM = 0.2
 
 
@@ -60,6 +61,8 @@ def shares_nothing(triples: Rows) -> bool:
     first, *below = triples
     once = sum(count == 1 for count in Counter(row[1] for row in below).values())
     plain = all(_NAME.fullmatch(cell) and not re.search(r"\d\d", cell) for cell in first)
+    if _are_camel({row[1] for row in triples}):
+        return False
     return plain and len(below) > 2 and once <= _SELDOM * len(below) and not _recurs(first, below)
 
 
@@ -75,9 +78,14 @@ def likelier_predicates(triples: Rows) -> int | None:
         # One subject may well have many predicates, where one object seldom has.
         many = len(middle) >= max(3 * len(columns[end]), 4 if end else max(50, len(triples) / 2))
         capitals = shapes[end] == {"capitals"} and "capitals" not in shapes[1] | shapes[other]
+        capitals = capitals and not _are_camel(middle)
         if numbers or entities or many or (capitals and end and len(columns[end]) < len(middle)):
             return end
     return None
+
+
+def _are_camel(terms: set[str]) -> bool:
+    return all(map(_CAMEL.fullmatch, terms))
 
 
 def _recurs(first: Sequence[str], below: Rows) -> bool:
