@@ -13,7 +13,7 @@ import kgeval_spark as kgeval
 from kgeval_spark import InputError, belief_id
 from kgeval_spark.files.formats import base
 from kgeval_spark.files.formats.property_graphs import edges, nodes
-from kgeval_spark.files.reading import PLAIN
+from kgeval_spark.files.reading import PLAIN, Reading
 from kgeval_spark.files.small import read_small
 from kgeval_spark.files.table import NAMES_A_BELIEF
 from kgeval_spark.graph.beliefs import distinct_triples, named_node, read_beliefs
@@ -311,3 +311,24 @@ def test_limits(tmp_path, monkeypatch):
     for path in (tmp_path / "a", lightrag(tmp_path / "d"), packed):
         with pytest.raises(InputError, match="may have 100 bytes"):
             on_driver(path)
+
+
+INN = r'"Zoë \"Owl\"' + '\r\ninn"'
+DIALECTS = {
+    "plain": {"a.csv": f":START_ID,:END_ID,:TYPE\n{INN},b,T\n"},
+    "arrays": {"a.csv": f":START_ID,:END_ID,:TYPE,x:int[]\n{INN},b,T,1;2\n"},
+    "folder": {"n.csv": f":ID,name\n1,{INN}\n", "r.csv": ":START_ID,:END_ID,:TYPE\n1,b,T\n"},
+    "apoc": {"a.csv": f"_id,name,_start,_end,_type\n1,{INN},,,\n2,b,,,\n,,1,2,T\n"},
+}
+
+
+@pytest.mark.parametrize("kind", DIALECTS)
+@pytest.mark.parametrize("saved_as", ["cp1252", "utf-16"])
+def test_neo4js_tables_obey_the_encoding_and_the_quoting(spark, tmp_path, kind, saved_as):
+    for name, text in DIALECTS[kind].items():
+        write(tmp_path / "in" / name, text.encode(saved_as))
+    how, triple = Reading(encoding="cp1252", quoting="backslash"), ('Zoë "Owl"\r\ninn', "T", "b")
+    [row] = read_small(tmp_path / "in", [TRIPLE], how).rows
+    assert tuple(row.cells[part] for part in TRIPLE) == triple
+    table = scan_table(spark, tmp_path / "in", [TRIPLE], how)
+    assert list(map(tuple, table.frame.select(*map(table.cell, TRIPLE)).collect())) == [triple]

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 from kgeval_spark.errors import InputError
 from kgeval_spark.files.table import Row
@@ -21,6 +21,16 @@ from kgeval_spark.files.text import (
 MAX_WHOLE_BYTES = 500_000_000
 """For a format whose parts refer to one another, so that one process holds all of a file."""
 _CHUNK = 1 << 20
+
+
+class Dialect(NamedTuple):
+    """What the user says of a delimited file, which does not declare it."""
+
+    encoding: str | None = None
+    quoting: str | None = None
+
+
+UNSAID = Dialect()
 
 
 @dataclass(frozen=True)

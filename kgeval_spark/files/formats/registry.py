@@ -11,7 +11,7 @@ from typing import Any
 
 from kgeval_spark.errors import InputError
 from kgeval_spark.files.columns import USUAL, Columns, Wanted, check_columns
-from kgeval_spark.files.formats.base import Reader
+from kgeval_spark.files.formats.base import UNSAID, Dialect, Reader
 from kgeval_spark.files.location import local_path
 from kgeval_spark.files.text import ending_of, lines_of, opened, text_of
 from kgeval_spark.progress import log
@@ -31,11 +31,12 @@ class Format:
     """For each format whose endings this one shares, a function that tells them apart by a file's start."""
     within: tuple[str, ...] = ()  # patterns for where its tool puts the graph in a project's folder
     rdf: bool = False
+    delimited: bool = False  # its reader takes the encoding and the quoting too
 
 
 # Where two signatures fit a file, the earlier wins.
 _REGISTRY = (
-    Format("table", (".csv", ".tsv", ".tab", ".psv", ".txt"), "delimited:reader"),
+    Format("table", (".csv", ".tsv", ".tab", ".psv", ".txt"), "delimited:reader", delimited=True),
     Format("jsonl", (".jsonl", ".ndjson", ".json"), "json_lines:reader"),
     Format("ntriples", (".nt", ".ntriples"), "rdf.ntriples:triples", rdf=True),
     Format("nquads", (".nq", ".nquads"), "rdf.ntriples:quads", rdf=True),
@@ -95,12 +96,14 @@ _REGISTRY = (
         "property_graphs.neo4j:reader",
         "property_graphs.neo4j:is_import_folder",
         signatures={"table": "property_graphs.neo4j_headers:starts_with_header"},
+        delimited=True,
     ),
     Format(
         "apoccsv",
         (),
         "property_graphs.apoc_csv:reader",
         signatures={"table": "property_graphs.apoc_csv:is_export"},
+        delimited=True,
     ),
     Format(
         "apocjson",
@@ -130,10 +133,22 @@ _NOT_READ = (".zip", ".xz", ".zst", ".7z", ".tar", ".tgz", ".xls", ".xlsx", ".hd
 
 
 def reader_for(
-    source: str, format: str, wanted: Wanted, given: Columns = USUAL, lines: Iterable[str] | None = None
+    source: str,
+    format: str,
+    wanted: Wanted,
+    given: Columns = USUAL,
+    lines: Iterable[str] | None = None,
+    dialect: Dialect = UNSAID,
 ) -> Reader:
     """`lines` are the first of a file that is not local. They are fetched only if the format looks."""
-    reader: Reader = _function(FORMATS[format].reader)(source, lines or text_of(source), wanted, given)
+    make = _function(FORMATS[format].reader)
+    if FORMATS[format].delimited:
+        if dialect.encoding and not local_path(source):
+            raise InputError(source, "--encoding is for local files. Save this one as UTF-8.")
+        lines = lines or text_of(source, encoding=dialect.encoding)
+        reader: Reader = make(source, lines, wanted, given, *dialect)
+    else:
+        reader = make(source, lines or text_of(source), wanted, given)
     check_columns(source, reader.columns, wanted)
     return reader
 

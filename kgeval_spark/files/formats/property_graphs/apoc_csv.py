@@ -1,9 +1,11 @@
 """What `apoc.export.csv.all` writes: one table whose rows are nodes or relationships."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 
 from kgeval_spark.errors import InputError
 from kgeval_spark.files.columns import Columns, Wanted
+from kgeval_spark.files.formats.base import Dialect
 from kgeval_spark.files.formats.property_graphs.edges import Edge, EdgeReader, Edges, edge_reader
 from kgeval_spark.files.formats.property_graphs.neo4j_headers import ImportHeader, first_line_as_headers
 from kgeval_spark.files.formats.property_graphs.nodes import GraphNode, name_in, node_table, types_of
@@ -12,8 +14,15 @@ from kgeval_spark.files.text import BadRow, text_of
 _OF_EDGES = ("_start", "_end", "_type")
 
 
-def reader(source: str, lines: Iterable[str], wanted: Wanted, given: Columns) -> EdgeReader:
-    return edge_reader(source, _edges, wanted, given)
+def reader(
+    source: str,
+    lines: Iterable[str],
+    wanted: Wanted,
+    given: Columns,
+    encoding: str | None,
+    quoting: str | None,
+) -> EdgeReader:
+    return edge_reader(source, partial(_edges, Dialect(encoding, quoting)), wanted, given)
 
 
 def is_export(start: str) -> bool:
@@ -34,11 +43,11 @@ def _filled(names: Sequence[str], cells: Sequence[str]) -> dict[str, str]:
     return {name: cell for name, cell in zip(names, cells, strict=True) if cell}
 
 
-def _edges(path: str) -> Edges:
-    if not (header := _header_in(text_of(path))):
+def _edges(dialect: Dialect, path: str) -> Edges:
+    if not (header := _header_in(text_of(path, encoding=dialect.encoding))):
         raise InputError(path, "APOC's export has the columns _id, _start, _end and _type.", 1)
-    names, nodes = _names(header), node_table(path, _nodes(path, header))
-    for row in header.layout().records(path):
+    names, nodes = _names(header), node_table(path, _nodes(path, header, dialect))
+    for row in header.layout(dialect).records(path):
         if isinstance(row, BadRow):
             yield row
         elif not _is_node(cells := _filled(names, row.cells)):
@@ -54,9 +63,9 @@ def _is_node(cells: dict[str, str]) -> bool:
     return "_id" in cells and cells.keys().isdisjoint(_OF_EDGES)
 
 
-def _nodes(path: str, header: ImportHeader) -> Iterator[tuple[str, GraphNode]]:
+def _nodes(path: str, header: ImportHeader, dialect: Dialect) -> Iterator[tuple[str, GraphNode]]:
     names = _names(header)
-    for row in header.layout().records(path):
+    for row in header.layout(dialect).records(path):
         if not isinstance(row, BadRow) and _is_node(cells := _filled(names, row.cells)):
             id, types = cells["_id"], types_of(cells.get("_labels", "").split(":"))
             yield id, GraphNode(name_in(cells) or id, types, id)

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path, PurePath
 
 from kgeval_spark.errors import InputError
 from kgeval_spark.files.columns import TRIPLE, USUAL, Columns, Wanted
 from kgeval_spark.files.formats import delimited
-from kgeval_spark.files.formats.base import Reader, UnsplitReader
+from kgeval_spark.files.formats.base import Dialect, Reader, UnsplitReader
 from kgeval_spark.files.formats.json_documents import json_cell
 from kgeval_spark.files.formats.property_graphs.edges import Edge, Edges, edge_reader, property_column
 from kgeval_spark.files.formats.property_graphs.neo4j_files import (
@@ -21,7 +22,7 @@ from kgeval_spark.files.formats.property_graphs.neo4j_files import (
 from kgeval_spark.files.formats.property_graphs.neo4j_headers import ImportHeader, header_in
 from kgeval_spark.files.formats.property_graphs.nodes import GraphNode, name_in, node_table, types_of
 from kgeval_spark.files.location import local_path
-from kgeval_spark.files.text import BadRow, Record, existing_path
+from kgeval_spark.files.text import BadRow, Record, existing_path, marked_encoding, opened
 from kgeval_spark.progress import log
 
 _NodeKey = tuple[str, str]  # the ID space and the id
@@ -34,10 +35,17 @@ class RelationshipsFile(UnsplitReader):
 
     header: ImportHeader
     type: str
+    dialect: Dialect
+
+    def records(self, path: str) -> Iterator[Record | BadRow]:
+        return self._with_terms(self.header.layout(self.dialect).records(path))
 
     def scan(self, source: str, lines: Iterable[bytes], at_start: bool = True) -> Iterator[Record | BadRow]:
+        return self._with_terms(self.header.layout(self.dialect).scan(source, lines))
+
+    def _with_terms(self, rows: Iterable[Record | BadRow]) -> Iterator[Record | BadRow]:
         edge_in = _edge_maker(self.header, self.type, {})
-        for row in self.header.layout().scan(source, lines):
+        for row in rows:
             if isinstance(row, Record):
                 _, subject, type, object, properties, *_ = edge_in(row)
                 cells = [subject.term, type or "", object.term, *map(json_cell, properties.values())]
@@ -45,9 +53,20 @@ class RelationshipsFile(UnsplitReader):
             yield row
 
 
-def reader(source: str, lines: Iterable[str], wanted: Wanted, given: Columns) -> Reader:
+def reader(
+    source: str,
+    lines: Iterable[str],
+    wanted: Wanted,
+    given: Columns,
+    encoding: str | None,
+    quoting: str | None,
+) -> Reader:
+    dialect = Dialect(encoding, quoting)
     if (path := local_path(source)) and path.is_dir():
-        return _folder_reader(source, path, wanted, given)
+        return _folder_reader(source, path, wanted, given, dialect)
+    if path:
+        with opened(source) as file:
+            dialect = dialect._replace(encoding=marked_encoding(file) or dialect.encoding)
     top = list(islice(lines, 30))
     header = header_in(top)
     if given != USUAL:
@@ -55,7 +74,7 @@ def reader(source: str, lines: Iterable[str], wanted: Wanted, given: Columns) ->
             raise InputError(
                 source, "its header has Neo4j's ID spaces, which --columns would lose. Leave it out."
             )
-        return delimited.reader(source, chain(top, lines), wanted, given)
+        return delimited.reader(source, chain(top, lines), wanted, given, *dialect)
     if not (header and header.of_relationships):
         cause = "it has no header for Neo4j's relationships, with :START_ID and :END_ID."
         raise InputError(
@@ -67,10 +86,10 @@ def reader(source: str, lines: Iterable[str], wanted: Wanted, given: Columns) ->
             for field in header.fields
         ]
         if all(names.count(part) == 1 for part in TRIPLE):  # a plain table, which Spark can split
-            return replace(header.layout(), columns=tuple(names))
+            return replace(header.layout(dialect), columns=tuple(names))
     columns = (*TRIPLE, *map(property_column, _properties(header)), "subject_type", "object_type")
     _warn_of_types_by_name(source, [(PurePath(source), header)])
-    return RelationshipsFile(columns, header, _fixed_type(PurePath(source), header))
+    return RelationshipsFile(columns, header, _fixed_type(PurePath(source), header), dialect)
 
 
 def is_import_folder(path: Path) -> bool:
@@ -81,8 +100,8 @@ def is_import_folder(path: Path) -> bool:
     return any(of_relationships for of_relationships, _ in found) and not all(map(all, found))
 
 
-def _folder_reader(source: str, folder: Path, wanted: Wanted, given: Columns) -> Reader:
-    files = import_files(folder)
+def _folder_reader(source: str, folder: Path, wanted: Wanted, given: Columns, dialect: Dialect) -> Reader:
+    files = import_files(folder, dialect.encoding)
     used = {path for file in files for path in (file.path, file.header_path)}
     if others := [file.name for file in files_in(folder) if file not in used]:
         shown = ", ".join(others[:5])
@@ -90,7 +109,7 @@ def _folder_reader(source: str, folder: Path, wanted: Wanted, given: Columns) ->
     headers = {file.header_path: file.header for file in files if file.header.of_relationships}
     _warn_of_types_by_name(source, headers.items())
     properties = [name for header in headers.values() for name in _properties(header)]
-    return edge_reader(source, _edges, wanted, given, properties)
+    return edge_reader(source, partial(_edges, dialect), wanted, given, properties)
 
 
 def _warn_of_types_by_name(source: str, headers: Iterable[tuple[PurePath, ImportHeader]]) -> None:
@@ -107,30 +126,30 @@ def _properties(header: ImportHeader) -> list[str]:
     return [field.name for field in header.fields if field.is_property]
 
 
-def _edges(path: str) -> Edges:
-    files = import_files(existing_path(path))
+def _edges(dialect: Dialect, path: str) -> Edges:
+    files = import_files(existing_path(path), dialect.encoding)
     of_nodes = [file for file in files if not file.header.of_relationships]
-    nodes = node_table(path, chain.from_iterable(map(_nodes, of_nodes)))
+    nodes = node_table(path, chain.from_iterable(_nodes(file, dialect) for file in of_nodes))
     for file in (file for file in files if file.header.of_relationships):
         edge_in = _edge_maker(file.header, _fixed_type(file.header_path, file.header), nodes)
-        for row in _rows(file):
+        for row in _rows(file, dialect):
             if isinstance(row, BadRow):
                 yield row._replace(cause=f"in {file.path.name}, {row.cause}")
             else:
                 yield edge_in(row)
 
 
-def _rows(file: ImportFile) -> Iterator[Record | BadRow]:
-    return file.header.layout(file.path == file.header_path).records(str(file.path))
+def _rows(file: ImportFile, dialect: Dialect) -> Iterator[Record | BadRow]:
+    return file.header.layout(dialect, file.path == file.header_path).records(str(file.path))
 
 
-def _nodes(file: ImportFile) -> Iterator[tuple[_NodeKey, GraphNode]]:
+def _nodes(file: ImportFile, dialect: Dialect) -> Iterator[tuple[_NodeKey, GraphNode]]:
     """A bad row here is never set aside, since that would change the terms of good edges."""
     header = file.header
     ids, labels, space = header.places("ID"), header.places("LABEL"), header.space("ID")
     named = [(i, one.name) for i, one in enumerate(header.fields) if one.is_property or one.name == "name"]
     usual = types_of([header.fields[ids[0]].label or space])
-    for row in _rows(file):
+    for row in _rows(file, dialect):
         if isinstance(row, BadRow):
             raise InputError(str(file.path), row.cause, row.line)
         bare = _bare_node(key := (space, _id_in(row.cells, ids)))

@@ -30,10 +30,10 @@ class FirstLines(NamedTuple):
     has_rows: bool
 
 
-def tables_in(folder: Path) -> Iterator[tuple[Path, FirstLines]]:
+def tables_in(folder: Path, encoding: str | None = None) -> Iterator[tuple[Path, FirstLines]]:
     for file in files_in(folder):
         if format_of(file.name) == "table":
-            lines = list(islice(text_of(file), _LINES_SEEN))
+            lines = list(islice(text_of(file, encoding=encoding), _LINES_SEEN))
             header = header_in(lines)
             below = lines[header.line if header else 0 :]
             yield file, FirstLines(header, any(line.strip(",;| \t\r\n") for line in below))
@@ -46,9 +46,9 @@ def files_in(folder: Path) -> list[Path]:
     )
 
 
-def import_files(folder: Path) -> list[ImportFile]:
+def import_files(folder: Path, encoding: str | None) -> list[ImportFile]:
     """`roles.csv` and `roles-part1.csv` take the header in `roles_header.csv`."""
-    tables = dict(tables_in(folder))
+    tables = dict(tables_in(folder, encoding))
     alone = {file: first.header for file, first in tables.items() if first.header and not first.has_rows}
     stems = {_words(file.relative_to(folder)): file for file in alone}
     files = []

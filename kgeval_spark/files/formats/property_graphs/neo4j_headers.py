@@ -7,7 +7,9 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from kgeval_spark.files.columns import TRIPLE, column_names
+from kgeval_spark.files.formats.base import Dialect
 from kgeval_spark.files.formats.layout import Layout, header_names
+from kgeval_spark.files.formats.quoting import BACKSLASH, RAW
 
 _FIELD = re.compile(
     r"(?P<name>.*?):(?P<kind>START_ID|END_ID|ID|TYPE|LABEL|IGNORE|int|long|float|double|boolean|byte|short|char"
@@ -47,10 +49,11 @@ class ImportHeader:
     def of_relationships(self) -> bool:
         return bool(self.places("START_ID") and self.places("END_ID"))
 
-    def layout(self, in_file: bool = True) -> Layout:
+    def layout(self, dialect: Dialect, in_file: bool = True) -> Layout:
         """Return how to split the rows below it, or those of a file that has no header of its own."""
         names = header_names(self.cells)
-        return Layout(names, self.separator, True, self.line if in_file else 0, names)
+        layout = Layout(names, self.separator, dialect.quoting != RAW, self.line if in_file else 0, names)
+        return replace(layout, escaped=dialect.quoting == BACKSLASH, encoding=dialect.encoding)
 
     def values(self, cell: str) -> list[str]:
         """An import that parts its fields with semicolons has to part its arrays otherwise."""
