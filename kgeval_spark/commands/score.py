@@ -29,7 +29,7 @@ from kgeval_spark.scoring.io.grid import Naming, is_spark_frame
 from kgeval_spark.scoring.io.naming import address_of, name_of, named_files, named_outputs, source_of
 from kgeval_spark.scoring.io.sources import is_file_name, local_copy
 from kgeval_spark.scoring.io.terms import read_terms
-from kgeval_spark.scoring.io.triples import read_triples
+from kgeval_spark.scoring.io.triples import read_triples, statements_of, warn_of_statements
 from kgeval_spark.scoring.items import match_items
 from kgeval_spark.scoring.options import Destinations, GraphReading, ListReading, ScoringOptions
 from kgeval_spark.scoring.parallel import Spread, on_threads
@@ -86,7 +86,12 @@ def score_triples(job: "Scoring", reading: GraphReading, out: Location | None) -
         matchings = match_items(graphs.outputs, graphs.gold, settings.taus, job.spread)
         if path:
             [(name, matching)] = matchings.items()
-            signals = list(graphs.signals(name, matching, settings.tau))
+            statements = statements_of(beliefs[name])
+            signals = [
+                ((*triple, statement), value)
+                for triple, value in graphs.signals(name, matching, settings.tau)
+                for statement in statements[triple]
+            ]
             write_signals(path, signals)
             spoken = sum(value is not None for _, value in signals)
             log.info("%s has a signal for %s of %s beliefs.", out, f"{spoken:,}", f"{len(signals):,}")
@@ -195,9 +200,11 @@ class Scoring:
 
     def read_graph(self, source: str, given: Any, how: Any) -> Any:
 
-        return read_triples(
+        beliefs = read_triples(
             source, _in_memory(given, graph=True), how, lambda *read: self._executors.collect(*read)
         )
+        warn_of_statements(source, beliefs)
+        return beliefs
 
     def check_filled(self, outputs: Mapping[str, Any], gold: Any) -> None:
         if not gold:

@@ -14,7 +14,7 @@ from kgeval_spark.errors import KgevalError
 from kgeval_spark.files.columns import TRIPLE
 from kgeval_spark.files.location import Location, local_path
 from kgeval_spark.files.writing import check_writable, failures_refused, holds, write_file
-from kgeval_spark.identity import belief_id
+from kgeval_spark.identity import STATEMENT, belief_id
 
 TABLE_ENDINGS, PAGE_ENDINGS = (".csv", ".tsv"), (".html", ".htm")
 _SHOWN_CHARS = 10_000  # of a term in a signal file, where the id names the belief
@@ -53,14 +53,16 @@ def write_matches(path: Path, rows: Sequence[Mapping[str, Any]]) -> None:
 
 
 def write_signals(path: Path, signals: Sequence[tuple[Sequence[str], float | None]]) -> None:
+    """A belief is given as its triple and its statement, which may be empty."""
     # Quotes in a tab-separated file count as text unless its header has them too.
-    quoted = any(mark in term for triple, _ in signals for term in triple for mark in '"\t\r\n')
+    quoted = any(mark in part for belief, _ in signals for part in belief for mark in '"\t\r\n')
+    parts = (*TRIPLE, STATEMENT) if any(belief[-1] for belief, _ in signals) else TRIPLE
     rows = (
-        (belief_id(*triple), *(term[:_SHOWN_CHARS] for term in triple), relevance)
-        for triple, relevance in signals
+        (belief_id(*belief), *(part[:_SHOWN_CHARS] for part in belief[: len(parts)]), relevance)
+        for belief, relevance in signals
     )
     _write_table(
-        path, ("belief_id", *TRIPLE, "relevance"), rows, csv.QUOTE_ALL if quoted else csv.QUOTE_MINIMAL
+        path, ("belief_id", *parts, "relevance"), rows, csv.QUOTE_ALL if quoted else csv.QUOTE_MINIMAL
     )
 
 

@@ -229,3 +229,16 @@ def test_an_output_and_the_gold_standard_have_each_their_encoding(tmp_path, scor
     text = "term,hypernym\ncafé,place\n"
     old, new = saved(tmp_path, "a.csv", text.encode("cp1252")), saved(tmp_path, "b.csv", text)
     assert score(old, new, encoding="cp1252").f1 == score(new, old, gold_encoding="cp1252").f1 == 1
+
+
+def test_each_statement_of_a_pair_gets_a_signal_that_a_build_finds(tmp_path, caplog):
+    said = ['Ann runs the "Owl".', "Ann sold it."]
+    (folder := tmp_path / "output").mkdir()
+    edges = pd.DataFrame({"source": "ANN", "target": "INN", "description": said})
+    edges.to_parquet(folder / "relationships.parquet")
+    kg.score_triples(folder, [("ANN", "related to", "INN")], out=(out := tmp_path / "signals.csv"))
+    assert "2 edges have a statement, which is not compared" in caplog.text
+    ids = [kg.belief_id("ANN", "related to", "INN", one) for one in said]
+    assert pd.read_csv(out)["belief_id"].tolist() == ids
+    kg.build(folder, signals=out, store=tmp_path / "s")
+    assert "not in this release" not in caplog.text

@@ -1,6 +1,7 @@
 """Read triples as `build` does, or from a term-hypernym table, and normalise them."""
 
 import os
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
@@ -34,6 +35,7 @@ class ScoredBelief(NamedTuple):
     predicate: str
     object: str
     label: str  # from the column of that name, if any
+    edge_statement: str = ""
 
 
 Collect = Callable[[Any, Reading], list[ScoredBelief]]
@@ -70,6 +72,22 @@ def judged(source: str, beliefs: Sequence[ScoredBelief]) -> tuple[list[ScoredBel
     return [belief for belief, label in zip(beliefs, labels, strict=True) if label in TRUE_WORDS], false
 
 
+def statements_of(beliefs: Iterable[ScoredBelief]) -> dict[Item, list[str]]:
+    """Each statement of a triple is a belief of its own. A bare triple has the empty one."""
+    found = defaultdict[Item, set[str]](set)
+    for belief in beliefs:
+        found[belief[:3]].add(belief.edge_statement)
+    return {triple: sorted(some) for triple, some in found.items()}
+
+
+def warn_of_statements(source: str, beliefs: Iterable[ScoredBelief]) -> None:
+    if count := len({belief for belief in beliefs if belief.edge_statement}):
+        log.warning(
+            "%s: %s edges have a statement, which is not compared. They match by their triples alone.",
+            *(source, f"{count:,}"),
+        )
+
+
 def items_of(beliefs: Iterable[ScoredBelief], local_names: bool) -> dict[Item, Item]:
     """Return each triple with its normalised form."""
     known: dict[str, str] = {}
@@ -83,7 +101,7 @@ def items_of(beliefs: Iterable[ScoredBelief], local_names: bool) -> dict[Item, I
     def predicate_form(name: str) -> str:
         return NEGATION + form(name.removeprefix(NEGATION)) if name.startswith(NEGATION) else form(name)
 
-    return {(s, p, o): (form(s), predicate_form(p), form(o)) for s, p, o, _ in beliefs}
+    return {(s, p, o): (form(s), predicate_form(p), form(o)) for s, p, o, *_ in beliefs}
 
 
 @contextmanager
@@ -97,7 +115,7 @@ def _emptiness_allowed() -> Iterator[None]:
 
 
 def _belief(cells: Sequence[str]) -> ScoredBelief:
-    return ScoredBelief(*map(encode_term, cells))
+    return ScoredBelief(*map(encode_term, cells[:4]), *cells[4:])  # a statement is no term
 
 
 def _is_taxonomy(file: str, how: Reading) -> bool:
