@@ -5,7 +5,7 @@ The patterns are for lower-case text, and mean the same to Python and to every r
 """
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -35,7 +35,12 @@ _FLAG = Marker(
 )
 # Beside `pos`, a 1 under `neg` may be a count of votes or a sentiment's score.
 _FLAG_OR_COUNT = _FLAG._replace(negated=_one_of(*(word for word in _YES if word not in ("1", "1.0"))))
-_KEY = r"""["'](?:is_?)?negat(?:ed|ion)["'] *: *["']?(?:true|t|yes|y|1|1[.]0|not)["']? *[,}]"""
+_KEY_NAME = "(?:is_?)?negat(?:ed|ion)"
+# An object is spelled as JSON, as Python prints it, as pairs, or as Spark casts a map.
+_KEY = (
+    rf"""(?:["']{_KEY_NAME}["'] *:|\["{_KEY_NAME}",|(?:[{{]|, ){_KEY_NAME} ->)"""
+    r""" *["']?(?:true|t|yes|y|1|1[.]0|not)["']? *[,}\]]"""
+)
 _LIST = Marker(r"""(?:^|[|,;\[{]) *["']?(?:not|negated)["']? *(?:$|[|,;\]}])|""" + _KEY)
 # A negative polarity is a denial in some schemas, and an inhibition or a dislike in others.
 _STATUS = Marker(
@@ -57,6 +62,11 @@ IN_DOUBT = (
 def markers_in(columns: Collection[str]) -> dict[str, Marker]:
     markers = {name: marker for name in columns if (marker := _marker_of(name))}
     return markers | {"neg": _FLAG_OR_COUNT} if "neg" in columns and "pos" in columns else markers
+
+
+def has_a_flag(fields: Iterable[str]) -> bool:
+    """Spark's cast drops the names of a struct's fields, so such a struct is spelled as a map."""
+    return any(re.fullmatch(_KEY_NAME, name.lower()) for name in fields)
 
 
 def stated_predicate(cells: Mapping[str, str], markers: Mapping[str, Marker]) -> str:

@@ -3,11 +3,14 @@
 import json
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from helpers import TRIPLE, stored, write_table
 
 import kgeval_spark as kg
 from kgeval_spark.files.columns import Columns
+from kgeval_spark.files.inputs import preread
 from kgeval_spark.files.reading import PLAIN, Reading
 from kgeval_spark.files.small import read_small
 from kgeval_spark.graph.io.graph import open_graph, read_graph
@@ -106,3 +109,22 @@ def test_a_count_of_negative_votes_does_not_negate(tmp_path):
     path = write_table(tmp_path / "a.csv", (*TRIPLE, "pos", "neg"), [(*"apb", 3, 0), (*"cpd", 3, 1)])
     with pytest.raises(kg.InputError, match="line 3: neg is '1'"):
         read_small(path, [TRIPLE])
+
+
+@pytest.mark.runtimes("embedded", "classic")
+@pytest.mark.parametrize(
+    "properties",
+    [
+        pa.array([{"a": None, "isNegated": True}, {"a": 1, "isNegated": False}, None]),
+        pa.array([[("negated", "true")], [("negated", "false")], None], pa.map_(pa.string(), pa.string())),
+    ],
+    ids=["struct", "map"],
+)
+def test_a_flag_within_a_typed_column_negates(spark, tmp_path, properties):
+    table = pa.table([list("abc"), ["p"] * 3, ["o"] * 3, properties], [*TRIPLE, "properties"])
+    pq.write_table(table, path := tmp_path / "a.parquet")
+    stated = ["not p", "p", "p"]
+    assert predicates(spark, path) == stated
+    assert [row.cells["predicate"] for row in preread(table, [TRIPLE]).rows] == stated
+    frame = open_graph(spark, spark.read.parquet(str(path)), PLAIN)
+    assert [row[1] for row in sorted(frame.frame.select(*map(frame.cell, TRIPLE)).collect())] == stated

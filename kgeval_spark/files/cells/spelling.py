@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from kgeval_spark.files.cells.lists import list_cell
+from kgeval_spark.files.negation import has_a_flag
 
 _T = pa.types
 _Spell = Callable[[Any], str]
@@ -25,6 +26,8 @@ def text_cells(cells: pa.Array, is_term: bool, int96: bool = False) -> pa.Array:
         return cells.cast(pa.string())
     # Spark's cast quotes no item, so one with a comma would pass for two.
     spell = list_cell if not is_term and _is_text_list(kind) else _speller(kind, int96)
+    if not is_term and _T.is_struct(kind) and has_a_flag(field.name for field in kind):
+        spell = _map_speller(kind, int96)
     return pa.array([None if cell is None else spell(cell) for cell in cells.to_pylist()], pa.string())
 
 
@@ -73,6 +76,16 @@ def _speller(kind: pa.DataType, int96: bool) -> _Spell:
     if _T.is_timestamp(kind):
         return lambda time: _time(time.replace(tzinfo=UTC) if int96 and not kind.tz else time)
     return _plain
+
+
+def _map_speller(struct: pa.StructType, int96: bool) -> _Spell:
+    fields = {field.name: _speller(field.type, int96) for field in struct}
+
+    def spelled(row: dict[str, Any]) -> str:
+        pairs = (f"{name} -> {fields[name](cell)}" for name, cell in row.items() if cell is not None)
+        return "{" + ", ".join(pairs) + "}"
+
+    return spelled
 
 
 def _plain(cell: object) -> str:

@@ -9,8 +9,10 @@ from operator import or_
 import pyarrow as pa
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
+from pyspark.sql.types import DataType, StructType
 
-from kgeval_spark.files.columns import Columns, Wanted, typed_names
+from kgeval_spark.files.columns import TRIPLE, Columns, Wanted, typed_names
+from kgeval_spark.files.negation import has_a_flag
 from kgeval_spark.files.reading import SET_ASIDE_ADVICE, advice_for, mostly_bad
 from kgeval_spark.files.table import SmallTable
 from kgeval_spark.files.text import BAD_ROWS_SHOWN, BadRow, refusal
@@ -93,11 +95,22 @@ def from_frame(source: str, frame: DataFrame, wanted: Wanted, given: Columns, fi
     """A frame that is not `fixed` may be slow, or give other rows each time, so it is read once."""
     columns = typed_names(source, frame.columns, wanted, given)
     names = cell_names(columns)
-    cells = [trimmed(F.col(name).cast("string")).alias(name) for name in names]
+    cells = [
+        trimmed(_as_text(F.col(name), field.dataType, column in TRIPLE)).alias(name)
+        for name, field, column in zip(names, frame.schema, columns, strict=True)
+    ]
     place = F.lit(source).alias("file"), F.lit(None).cast("long").alias("line")
     rows = frame.toDF(*names).select(*cells, *place).where(reduce(or_, (F.col(name) != "" for name in names)))
     rows = rows if fixed else materialise(rows)
     return Table(source, columns, rows, lambda: rows)
+
+
+def _as_text(cell: Column, kind: DataType, is_term: bool) -> Column:
+    """As `files.cells.spelling` spells it."""
+    if is_term or not (isinstance(kind, StructType) and has_a_flag(kind.names)):
+        return cell.cast("string")
+    pairs = (F.concat(F.lit(f"{name} -> "), cell.getField(name).cast("string")) for name in kind.names)
+    return F.when(cell.isNotNull(), F.concat(F.lit("{"), F.concat_ws(", ", *pairs), F.lit("}")))
 
 
 def together(source: str, tables: Sequence[Table]) -> Table:
