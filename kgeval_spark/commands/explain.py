@@ -87,7 +87,7 @@ def _id_of(belief: str | Sequence[str]) -> str:
     if all(isinstance(part, str) for part in parts):
         if len(parts) == 1 and re.fullmatch(BELIEF_ID, parts[0].strip()):
             return parts[0].strip()
-        if len(parts) == len(TRIPLE):
+        if len(parts) in (len(TRIPLE), len(TRIPLE) + 1):  # with an edge's statement
             try:
                 return belief_id(*parts)
             except UnicodeEncodeError:

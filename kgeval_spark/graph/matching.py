@@ -17,6 +17,7 @@ from kgeval_spark.files.reading import Reading
 from kgeval_spark.files.table import MAX_DRIVER_CHARS
 from kgeval_spark.graph.beliefs import encoded
 from kgeval_spark.graph.io.graph import open_graph, read_graph
+from kgeval_spark.identity import STATEMENT
 from kgeval_spark.runtime.base import parallelism
 from kgeval_spark.runtime.failures import failures_refused
 from kgeval_spark.runtime.request import Request
@@ -72,7 +73,9 @@ def _collected(given: Any, how: Reading, request: Request) -> list[ScoredBelief]
     with request.opened() as runtime:
         table = read_graph(open_graph(runtime.spark, given, how), how, for_joins=False).table
         parts = [encoded(table.cell(part)).alias(part) for part in TRIPLE]
-        rows = table.frame.select(*parts, table.cell("label").alias("label")).distinct()
+        rows = table.frame.select(
+            *parts, *(table.cell(name).alias(name) for name in ("label", STATEMENT))
+        ).distinct()
         count, size = rows.agg(F.count("*"), F.sum(F.octet_length(F.concat(*rows.columns)))).collect()[0]
         if count > MAX_TRIPLES or size > MAX_TRIPLE_BYTES:
             raise InputError(

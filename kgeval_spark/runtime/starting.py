@@ -12,10 +12,8 @@ from kgeval_spark.errors import NeedsSparkError
 from kgeval_spark.pandas_import import load_pandas
 from kgeval_spark.progress import log
 from kgeval_spark.runtime.base import Runtime
-from kgeval_spark.runtime.embedded.server import embedded_session
 from kgeval_spark.runtime.request import Request
 from kgeval_spark.runtime.sessions import runtime_of
-from kgeval_spark.runtime.spark.connect import connected
 from kgeval_spark.runtime.spark.jvm import start_spark
 
 
@@ -25,11 +23,15 @@ def start(request: Request, held: ExitStack) -> Runtime:
     if request.embedded:
         if request.obstacle:
             raise NeedsSparkError(request.obstacle)
+        from kgeval_spark.runtime.embedded.server import embedded_session  # noqa: PLC0415 - needs gRPC
+
         return runtime_of(embedded_session())
     if session := request.session or (request.remote is None and active_session()):
         _warn_of_unused(session, request.settings)
         return runtime_of(session)
     if (remote := os.environ.get("SPARK_REMOTE") if request.remote is None else request.remote) is not None:
+        from kgeval_spark.runtime.spark.connect import connected  # noqa: PLC0415 - needs gRPC
+
         return runtime_of(held.enter_context(connected(remote, request.settings)))
     return runtime_of(start_spark(request.settings, request.obstacle))
 

@@ -250,3 +250,6 @@ def test_a_belief_with_a_statement_of_its_own_is_asked_in_those_words(tmp_path):
     now = one_round(store, {kg.belief_id(*row): i % 4 > 0 for i, row in enumerate(rows)})[1]
     [only] = now.predicates
     assert (only.accuracy, only.low, only.high) == (now.accuracy, now.low, now.high)
+    assert kg.explain(store, rows[0]).belief_id == kg.belief_id(*rows[0])
+    with pytest.raises(kg.KgevalError, match="add the statement as a fourth term"):
+        kg.explain(store, rows[0][:3])

@@ -64,7 +64,7 @@ def on_driver(path, *extra, **options):
 
 def on_spark(spark, path, *extra, **options):
     table = scan_table(spark, path, [TRIPLE], how(**options))
-    assert table.bad is None
+    assert table.bad is None, table.bad.collect()
     return sorted(map(tuple, table.frame.select(*map(table.cell, (*TRIPLE, *extra))).collect()))
 
 

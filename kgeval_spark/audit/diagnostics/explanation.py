@@ -10,6 +10,7 @@ from kgeval_spark.errors import KgevalError
 from kgeval_spark.estimation.predictions import Predictions
 from kgeval_spark.estimation.rows import FEATURE_UNIT, ColumnFeature, Rows
 from kgeval_spark.hashing import nodes_of
+from kgeval_spark.identity import STATEMENT
 from kgeval_spark.inference.jobs import PRIOR
 from kgeval_spark.release.release import Release
 from kgeval_spark.results.explaining import (
@@ -30,6 +31,8 @@ def explain_belief(audit: StoredAudit, id_: str, top: int) -> Explanation:
         raise KgevalError(
             f"Release {release.name!r} has no such belief. Give its terms as the graph has them, "
             "or another --release."
+            + " Name an edge that has a statement by its belief_id, or add the statement as a fourth term."
+            * (STATEMENT in release.build.detail.columns)
         )
     strategy = audit.loop.strategy
     observed = strategy.view(audit.observed(audit.progress.closed))

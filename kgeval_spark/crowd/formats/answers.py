@@ -12,7 +12,7 @@ from kgeval_spark.errors import InputError
 from kgeval_spark.files.columns import TRIPLE, Wanted
 from kgeval_spark.files.negation import markers_in, stated_predicate
 from kgeval_spark.files.table import FALSE_WORDS, MAX_DRIVER_ROWS, NAMES_A_BELIEF, TRUE_WORDS, Row, SmallTable
-from kgeval_spark.identity import belief_id, digest_of
+from kgeval_spark.identity import STATEMENT, belief_id, digest_of
 from kgeval_spark.progress import log
 
 _OWN_ANSWER_COLUMNS = ("answer", "label")
@@ -133,9 +133,8 @@ def given_worker(source: str, worker: str | None) -> str:
 
 def _check_ids(named: Mapping[str, Row]) -> None:
     """Spreadsheets alter terms, even 007 into another row's 7. Only a sort moves that row's triple too."""
-    spelled = {
-        belief: belief_id(*(row.cells.get(part, "") for part in TRIPLE)) for belief, row in named.items()
-    }
+    parts = (*TRIPLE, STATEMENT)
+    spelled = {id_: belief_id(*(row.cells.get(part, "") for part in parts)) for id_, row in named.items()}
     for belief, other in spelled.items():
         if spelled.get(other, other) != other:
             cause = "its belief_id is of another row's triple. Undo the sort that left the ids out."

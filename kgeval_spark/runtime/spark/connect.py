@@ -1,4 +1,4 @@
-"""Open a session on a Spark Connect server."""
+"""Open a session on a Spark Connect server. It needs gRPC, which a bundle for spark-submit leaves out."""
 
 import warnings
 from collections.abc import Iterator, Mapping
@@ -18,13 +18,11 @@ from kgeval_spark.runtime.failures import FAILURES
 
 def session_over(channel: Any) -> Any:
     """Unlike the builder's, this session does not become the active one, which is the caller's to choose."""
-
     return ConnectSession(channel)
 
 
 @contextmanager
 def connected(url: str, settings: Mapping[str, str]) -> Iterator[SparkSession]:
-
     try:
         channel = DefaultChannelBuilder(url)
     except (*FAILURES, ValueError):  # their messages repeat the URL, which may hold a token
@@ -40,21 +38,8 @@ def connected(url: str, settings: Mapping[str, str]) -> Iterator[SparkSession]:
             spark.stop()
 
 
-@contextmanager
-def activated(spark: SparkSession) -> Iterator[None]:
-    """PySpark gives a checkpoint's result to the thread's active session, whichever asked for it."""
-
-    active: Any = ConnectSession._active_session
-    before, active.session = getattr(active, "session", None), spark
-    try:
-        yield
-    finally:
-        active.session = before
-
-
 def _greet(spark: Any, endpoint: str) -> None:
     """PySpark would try a server that is not there for ten minutes."""
-
     patient = spark.client.get_retry_policies()
     spark.client.set_retry_policies([DefaultPolicy(max_retries=3)])
     try:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from functools import cached_property, partial
+from typing import Any
 from urllib.parse import unquote
 
 from pyspark import StorageLevel
@@ -22,7 +23,6 @@ from kgeval_spark.runtime.cells import lists_as_json
 from kgeval_spark.runtime.dispatch import dispatching
 from kgeval_spark.runtime.failures import FAILURES
 from kgeval_spark.runtime.spark import text, trials
-from kgeval_spark.runtime.spark.connect import activated
 from kgeval_spark.runtime.spark.files import SparkFiles, spark_path
 from kgeval_spark.runtime.spark.jvm import DELTA_SETTINGS
 from kgeval_spark.runtime.spark.tables import SparkTables
@@ -48,7 +48,7 @@ class SparkRuntime(Runtime):
 
     @contextmanager
     def working(self, store: Location | None) -> Iterator[None]:
-        with dispatching(self.connect), activated(self.spark) if self.connect else nullcontext():
+        with dispatching(self.connect), _activated(self.spark) if self.connect else nullcontext():
             if store is None or self.on_one_machine:
                 yield
             else:
@@ -149,3 +149,14 @@ class SparkRuntime(Runtime):
         except FAILURES:  # the path is refused, so the statement was understood
             pass
         return True
+
+
+@contextmanager
+def _activated(spark: Any) -> Iterator[None]:
+    """PySpark gives a checkpoint's result to the thread's active session, whichever asked for it."""
+    active = spark._active_session
+    before, active.session = getattr(active, "session", None), spark
+    try:
+        yield
+    finally:
+        active.session = before
