@@ -123,7 +123,7 @@ def test_the_parts_of_a_denial_meet_however_the_file_is_split(spark, tmp_path):
 
 @pytest.mark.runtimes("connect")
 def test_a_file_at_a_uri_is_known_by_its_start(spark, tmp_path):
-    results = "?s\t?p\t?o\n" + NT.replace("> ", ">\t").replace(" .", "")
+    results = "?s\t?p\t?o\n" + NT.replace(" .", "").replace("> ", ">\t")
     linked = json.dumps({"@context": CONTEXT, "@graph": [ZOE, AL]}, indent=1)
     for name, text in {"a.tsv": results, "a.owl": TURTLE, "a.json": linked}.items():
         assert on_spark(spark, far(write(tmp_path / name, text))) == sorted(GRAPH)
