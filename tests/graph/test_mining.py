@@ -213,7 +213,7 @@ def test_a_build_says_which_command_has_the_flags_that_mining_asks_for(monkeypat
 
     monkeypatch.setattr(ingredients, "mine_rules", refuse)
     with pytest.raises(KgevalError, match=r"--max-paths\. For those flags, run `kgeval mine`"):
-        ingredients.rules_for(MagicMock(), MagicMock(rules=[]))
+        ingredients.rules_for(MagicMock(), MagicMock(rules=[]), [])
 
 
 def learned(name, support=1, body_size=2):
@@ -242,14 +242,15 @@ def test_the_top_rules_are_the_most_confident_that_can_fire_and_be_read():
     assert (best.skipped, best.past_top) == (1, 1)
 
 
-def test_a_failed_write_leaves_the_old_file(tmp_path):
-    def failing():
-        yield learned("p")
+def test_a_failed_write_leaves_the_old_file(tmp_path, monkeypatch):
+    def failing(draft, _):
+        draft.write_text("half")
         raise OSError(28, "No space left on device")
 
     (out := tmp_path / "rules.psl").write_text("old")
+    monkeypatch.setattr(type(out), "write_bytes", failing)
     with pytest.raises(KgevalError, match="No space left"):
-        write_rules(out, failing())
+        write_rules(out, [learned("p")])
     assert (out.read_text(), list(tmp_path.iterdir())) == ("old", [out])
 
 

@@ -6,9 +6,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import pyarrow as pa
-import pyarrow.parquet as pq
-
 from kgeval_spark.errors import InputError
 from kgeval_spark.files.columns import TRIPLE, Columns, Wanted, column_names, has_columns
 from kgeval_spark.files.formats.base import check_whole
@@ -85,7 +82,10 @@ def _rows(file: Path, is_wanted: Callable[[str], bool]) -> Iterator[dict[str, An
 
 
 @contextmanager
-def _opened(file: Path) -> Iterator[pq.ParquetFile]:
+def _opened(file: Path) -> Iterator[Any]:
+    import pyarrow as pa  # noqa: PLC0415 - every path is offered to `is_output`, which must load quickly
+    import pyarrow.parquet as pq  # noqa: PLC0415
+
     try:
         with pq.ParquetFile(file) as table:
             yield table
