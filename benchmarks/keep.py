@@ -30,9 +30,23 @@ def uninformative(folder: Path) -> tuple[Path, Path]:
     return folder / "noise.csv", folder / "gold.csv"
 
 
+def usual_audit(store: Path, repeats: int, seed: int) -> None:
+    """What the graph's own columns save on the overall figure."""
+    print_header("Graph", "Strategy", "Labels", "Coverage", "Bias")
+    kg.build(DATA / "cskg" / "beliefs.csv", store)
+    for strategy in ("assisted", "random"):
+        found = kg.simulate(
+            store, DATA / "cskg" / "labels.csv", repeats, strategy=strategy, cost="flat", size=25, seed=seed
+        )
+        print_row(
+            "cskg", strategy, f"{found.labels:.1f}", f"{found.coverage:.1%}", f"{100 * found.bias:+.2f}"
+        )
+
+
 def main(repeats: int = 300, seed: int = 0) -> None:
-    print_header("Graph", "Precision", "Labels", "Coverage", "Kept", "Recall", "Held")
     with tempfile.TemporaryDirectory() as scratch:
+        usual_audit(Path(scratch, "usual"), repeats, seed)
+        print_header("Graph", "Precision", "Labels", "Coverage", "Kept", "Recall", "Held")
         cases = {
             "cskg": (DATA / "cskg" / "beliefs.csv", DATA / "cskg" / "labels.csv", (0.75, 0.8), None),
             "uninformative": (*uninformative(Path(scratch)), (0.72,), 50),
