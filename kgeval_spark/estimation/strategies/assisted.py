@@ -28,6 +28,8 @@ from kgeval_spark.inference.jobs import TRIAL_LIMIT, BeliefScores, Search, value
 UNIFORM_SHARE = 0.1
 COLUMN_CAUTION = 1.1
 """Where the labels have chosen among the graph's columns, intervals without this fell short of 95%."""
+_TELLING_COLUMNS = 0.5
+"""It applies in full once the columns move the logits this much, and hardly at all to noise."""
 PICK_SHARE = 0.2
 """At most this much of a batch is picked outright."""
 PICK_BAR = 2
@@ -46,7 +48,11 @@ class Assisted(Sampled):
 
     def caution(self, observed: Observations) -> float:
         columns = [name.startswith(COLUMN_PREFIX) for name in self.engine.summary.feature_names]
-        return COLUMN_CAUTION if any(columns) and self.fit(observed)[0].coefficients[columns].any() else 1
+        if not (any(columns) and (labelled := list(observed.labels()))):
+            return 1
+        rows = self.engine.rows(np.array(labelled, np.int64))
+        moved = float(np.std(rows.features[:, columns] @ self.fit(observed)[0].coefficients[columns]))
+        return 1 + (COLUMN_CAUTION - 1) * min(moved / _TELLING_COLUMNS, 1) ** 2
 
     def seeding(self, observed: Observations) -> bool:
         return len(observed.asked) < (self.settings.seed_labels or 0)
