@@ -37,6 +37,17 @@ SPEED_SETTINGS = {
 SPARE_DELTA = "KGEVAL_SPARE_DELTA"
 """The variable by which a bundle names its folder of Delta jars, for a cluster that has none."""
 JAVAS = ("17", "21")
+_JAVA_OPTIONS = (
+    "-XX:+UseParallelGC",
+    # Each time that either of these grows, the whole heap is collected.
+    "-XX:InitialRAMPercentage=15",
+    "-XX:MetaspaceSize=256m",
+    # Ten times the defaults, or the optimising compiler spends a core on code that only plans queries.
+    "-XX:Tier4InvocationThreshold=50000",
+    "-XX:Tier4MinInvocationThreshold=6000",
+    "-XX:Tier4CompileThreshold=150000",
+    *["-XX:+UseTransparentHugePages"] * (sys.platform == "linux"),
+)
 _JAR_SETTINGS = ("spark.jars", "spark.jars.packages", "spark.jars.ivySettings")
 _NO_JAVA = f"Java was not found. Spark needs Java {' or '.join(JAVAS)}: install one, or set JAVA_HOME to it."
 _LINES_SHOWN = 15
@@ -157,7 +168,7 @@ def _own_settings(given: Mapping[str, str]) -> dict[str, str]:
         cores = os.cpu_count() or 1
         conf |= {
             "spark.driver.memory": f"{min(8192, max(1024, memory // 2**21))}m",
-            "spark.driver.defaultJavaOptions": "-XX:+UseParallelGC",
+            "spark.driver.defaultJavaOptions": " ".join(_JAVA_OPTIONS),
             "spark.log.level": "WARN",
             "spark.ui.enabled": "false",
             "spark.sql.shuffle.partitions": str(cores),
