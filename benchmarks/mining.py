@@ -10,16 +10,19 @@ from functools import reduce
 from multiprocessing import get_context
 from operator import matmul
 from pathlib import Path
+from random import Random
 
 import numpy as np
 import pandas as pd
 from common import DATA, print_header, print_row
-from scale import MILLION, graph
+from scale import FOLDER, MILLION, fresh, graph
 from scipy import sparse
 
-from kgeval_spark import mine
+from kgeval_spark import build, mine
 from kgeval_spark.rules.formats.psl import parse_psl
 from kgeval_spark.rules.formats.reading import read_rules
+
+COSTS = ("Seconds", "CPU seconds", "Peak GB")
 
 
 def resident_bytes(process: int) -> int:
@@ -39,16 +42,22 @@ def children_in(listed: Path) -> list[str]:
     return []
 
 
-def measured(name: str, beliefs: Path, atoms: int):
-    """Mine in a new process with the default settings, so that starting Spark counts too."""
-    start, peak = time.perf_counter(), 0
+def watched(function, *arguments, **options):
+    """Call it in a new process. Return its result, and its seconds, CPU seconds and peak GB as text."""
+    start, cpu, peak = time.perf_counter(), sum(os.times()[2:4]), 0
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-        job = pool.submit(mine, beliefs, max_atoms=atoms)
+        job = pool.submit(function, *arguments, **options)
         while wait([job], 0.2).not_done:
             peak = max(peak, resident_bytes(os.getpid()))
         result, seconds = job.result(), time.perf_counter() - start
-    sizes = (f"{count:,}" for count in (result.beliefs, atoms, result.rules, result.skipped))
-    print_row(name, *sizes, f"{seconds:.0f}", f"{peak / 1e9:.1f}")
+    return result, (f"{seconds:.0f}", f"{sum(os.times()[2:4]) - cpu:.0f}", f"{peak / 1e9:.1f}")
+
+
+def measured(name: str, beliefs: Path, atoms: int):
+    result, costs = watched(mine, beliefs, max_atoms=atoms)
+    print_row(
+        name, *(f"{count:,}" for count in (result.beliefs, atoms, result.rules, result.skipped)), *costs
+    )
     return [(parse_psl(one.rule, name, 0), one) for one in result.mined]
 
 
@@ -105,8 +114,41 @@ def generated() -> None:
     measured("Generated", graph(MILLION) / "beliefs.parquet", 2)
 
 
+def people(cities: int, count: int = 100_000) -> Path:
+    """Each has a city, a country and a language, a tenth of them at random, and knows a neighbour."""
+    random, countries = Random(0), max(cities // 10, 1)
+    lines = ["subject\tpredicate\tobject", *(f"c{i}\tcityIn\tn{i % countries}" for i in range(cities))]
+    for i in range(count):
+        country, language = (random.randrange(100) if random.random() < 0.1 else i % countries for _ in "nl")
+        ends = {"bornIn": f"c{i % cities}", "citizenOf": f"n{country}", "speaks": f"l{language}"}
+        ends["knows"] = f"p{(i + cities * random.randint(1, 4)) % count}"
+        lines += [f"p{i}\t{predicate}\t{end}" for predicate, end in ends.items()]
+    FOLDER.mkdir(parents=True, exist_ok=True)
+    (path := FOLDER / f"people-{cities}.tsv").write_text("\n".join(lines))
+    return path
+
+
+def hubs() -> None:
+    """`build --mine`, which also grounds what it has mined."""
+    graphs = {
+        "People in 10,000 cities": people(10_000),
+        "People in one city": people(1),
+        "Generated": graph(MILLION) / "beliefs.parquet",
+        "FB15k-237": DATA / "fb15k-237" / "beliefs.tsv.gz",
+    }
+    print_header("Graph", "Beliefs", "Largest hub", "Rules", "Groundings", "Without the cap", *COSTS)
+    for name, beliefs in graphs.items():
+        table = pd.read_parquet(beliefs) if beliefs.is_dir() else pd.read_csv(beliefs, sep="\t", dtype=str)
+        hub = pd.concat([table["subject"], table["object"]]).value_counts().max()
+        del table
+        built, costs = watched(build, beliefs, fresh("mined"), mine=True)
+        counts = built.beliefs, hub, built.rules, built.groundings, built.uncapped_groundings
+        print_row(name, *(f"{count:,}" for count in counts), *costs)
+
+
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (codex, fb15k, generated)}
-    print_header("Graph", "Beliefs", "Body atoms", "Rules", "Skipped", "Seconds", "Peak GB")
-    for part in sys.argv[1:] or parts:
+    parts = {part.__name__: part for part in (codex, fb15k, generated, hubs)}
+    if (chosen := sys.argv[1:] or list(parts)) != ["hubs"]:
+        print_header("Graph", "Beliefs", "Body atoms", "Rules", "Skipped", *COSTS)
+    for part in chosen:
         parts[part]()
