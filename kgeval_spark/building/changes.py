@@ -1,28 +1,40 @@
-"""Count the beliefs that a release has kept, added and removed, by predicate."""
+"""How a release differs from the one before it, and what it can take over from that one."""
 
 from collections import Counter
-from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
-from kgeval_spark.runtime.workspace import SMALL, Workspace
-from kgeval_spark.store.store import Attempt
+from kgeval_spark.building.spec import LOGIC_VERSION
+from kgeval_spark.files.columns import TRIPLE
+from kgeval_spark.graph import regrounding
+from kgeval_spark.graph.beliefs import Beliefs
+from kgeval_spark.graph.difference import difference
+from kgeval_spark.graph.regrounding import Earlier
+from kgeval_spark.progress import log
+from kgeval_spark.runtime.workspace import Workspace
 
 PARTS = ("kept", "added", "removed")
 
 
-def changes_of(
-    workspace: Workspace, attempt: Attempt, release: str, sizes: Mapping[str, int]
-) -> list[dict[str, Any]]:
-    """Return a build's rows of `changes`. Its beliefs are written already."""
-    store = workspace.store
+@dataclass(frozen=True)
+class Changes:
+    rows: list[dict[str, Any]]  # of the `changes` table
+    earlier: Earlier | None = None  # if its groundings may serve again
+
+
+def changes_of(workspace: Workspace, release: str, beliefs: Beliefs) -> Changes:
+    store, frame = workspace.store, workspace.spark_tables.frame
     builds, earlier = store.builds(), store.before(release)
     if not earlier or earlier[-1] in store.pruned():
-        return store.rows("changes", [builds[release]] if release in builds else [])
-    previous = builds[earlier[-1]]
+        return Changes(store.rows("changes", [builds[release]] if release in builds else []))
+    previous, sizes = builds[earlier[-1]], beliefs.predicates
     before = {row["predicate"]: row["beliefs"] for row in store.rows("predicates", [previous])}
-    small = max(sum(sizes.values()), sum(before.values())) <= SMALL["beliefs"]
-    kept = kept_by_predicate(workspace, previous.attempt_id, attempt.id, small)
-    return [
+    old, attempt = previous.detail, previous.attempt_id
+    log.info("Comparing with release %s", previous.release)
+    found = difference(frame("beliefs", attempt), beliefs.frame, old.beliefs + beliefs.count)
+    kept = Counter(before)
+    kept.subtract(dict(found.removed.groupBy("predicate").count().collect()))
+    rows = [
         {
             "previous": previous.release,
             "predicate": predicate,
@@ -32,6 +44,12 @@ def changes_of(
         }
         for predicate in sorted({*sizes, *before})
     ]
+    count = old.beliefs + beliefs.count - 2 * kept.total()
+    if not old.groundings or old.logic != LOGIC_VERSION or count > regrounding.MOST_CHANGED * beliefs.count:
+        return Changes(rows)
+    plans = {row["rule_id"]: row["plan"] for row in store.rows("rules", [previous])}
+    changed = found.removed.select("node", *TRIPLE).union(found.added.select("node", *TRIPLE))
+    return Changes(rows, Earlier(plans, frame("groundings", attempt), frame("ecg_edges", attempt), changed))
 
 
 def kept_by_predicate(workspace: Workspace, one: str, other: str, small: bool) -> Counter[str]:

@@ -1,6 +1,6 @@
 """Read a build's graph and its other tables as DataFrames."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from pyspark.sql import DataFrame, SparkSession
@@ -11,7 +11,7 @@ from kgeval_spark.building.spec import BuildSpec
 from kgeval_spark.errors import KgevalError
 from kgeval_spark.files.columns import TRIPLE
 from kgeval_spark.graph.column_features import ColumnFeatures, column_features
-from kgeval_spark.graph.frames import content_digest
+from kgeval_spark.graph.frames import content_digest, materialise
 from kgeval_spark.graph.groups import Groups, find_groups
 from kgeval_spark.graph.io.annotations import Signals, own_signals, read_costs, read_signals
 from kgeval_spark.graph.io.graph import Graph, open_graph, read_graph
@@ -51,10 +51,12 @@ class Extras:
         )
 
 
-def graph_of(spark: SparkSession, spec: BuildSpec, given: Source) -> Graph:
+def graph_of(
+    spark: SparkSession, spec: BuildSpec, given: Source, stage: Callable[[DataFrame], DataFrame] = materialise
+) -> Graph:
     table, uses = open_graph(spark, given, spec.reading), spec.uses
     uses.check(table.columns)
-    return read_graph(table, spec.reading, spec.has_rules, uses.signal_column)
+    return read_graph(table, spec.reading, spec.has_rules, uses.signal_column, stage)
 
 
 def rules_for(graph: Graph, spec: BuildSpec, of_ontology: Sequence[Rule]) -> list[Rule]:

@@ -14,7 +14,7 @@ from kgeval_spark.rules.formats.reading import read_rules
 from kgeval_spark.rules.limits import MAX_RULES
 from kgeval_spark.rules.ontology.reading import read_ontologies
 
-LOGIC_VERSION = 3
+LOGIC_VERSION = 4
 """Raise it when the same inputs would give other tables, so that `build` makes a stored release again."""
 
 

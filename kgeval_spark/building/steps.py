@@ -3,13 +3,14 @@
 import os
 from contextlib import nullcontext
 from dataclasses import fields
+from functools import partial
 from typing import Any
 
 from pyspark.sql import DataFrame
 
 from kgeval_spark.building.changes import PARTS, changes_of
 from kgeval_spark.building.inputs import features_of_columns, graph_of, read_extras, rules_for
-from kgeval_spark.building.spec import BuildSpec
+from kgeval_spark.building.spec import LOGIC_VERSION, BuildSpec
 from kgeval_spark.errors import KgevalError, OtherTriplesError
 from kgeval_spark.files.columns import TRIPLE
 from kgeval_spark.files.inputs import Input
@@ -60,7 +61,8 @@ def _build(
 ) -> Step[BuildDetail]:
 
     store, limits = workspace.store, spec.limits
-    graph = graph_of(workspace.spark, spec, given["kg"])
+    stage = partial(workspace.spark_tables.stage, release)
+    graph = graph_of(workspace.spark, spec, given["kg"], partial(stage, "beliefs"))
     beliefs, earlier = graph.beliefs, store.builds().get(release)
     if earlier and earlier.detail.triples != beliefs.digest:
         raise OtherTriplesError(
@@ -80,7 +82,10 @@ def _build(
             workspace.spark_tables.write_for(attempt, table, rows)
 
     columns = features_of_columns(graph, spec.uses)
-    built = build_graph(beliefs, rules, limits, extras.signals, extras.costs, write, columns)
+    compared = changes_of(workspace, release, beliefs)
+    built = build_graph(
+        beliefs, rules, limits, extras.signals, extras.costs, write, stage, columns, compared.earlier
+    )
     write("rejected", graph.whole.bad)
     write("names", extras.names)
     if extras.groups:
@@ -89,9 +94,8 @@ def _build(
     sizes = enumerate(beliefs.predicates.items())
     attempt.write("predicates", [{"predicate_id": i, "predicate": p, "beliefs": n} for i, (p, n) in sizes])
     attempt.write("rules", built.rules)
-    changes = changes_of(workspace, attempt, release, beliefs.predicates)
+    changes, count = compared.rows, beliefs.count
     attempt.write("changes", changes)
-    count = sum(beliefs.predicates.values())
     totals: dict[str, Any] = {part: sum(row[part] for row in changes) for part in PARTS if changes}
     detail = BuildDetail(
         **{name: value for name, value in vars(built).items() if name != "rules"},
@@ -117,6 +121,7 @@ def _build(
         files=files,
         previous=changes[0]["previous"] if changes else None,
         evidence=spec.uses.evidence_column,
+        logic=LOGIC_VERSION,
         **totals,
     )
     step = attempt.commit("build", detail)

@@ -1,7 +1,9 @@
 """Turn a table's rows into distinct beliefs with ids. `identity` and `hashing` say the same in Python."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import cached_property, reduce
+from itertools import accumulate
 from operator import xor
 
 import pyarrow as pa
@@ -12,11 +14,14 @@ from kgeval_spark.errors import InputError
 from kgeval_spark.files.columns import TRIPLE
 from kgeval_spark.files.reading import SET_ASIDE_ADVICE
 from kgeval_spark.files.table import EMPTY_TERM, NAMES_NO_BELIEF, NO_ROWS
-from kgeval_spark.graph.frames import collides, long, materialise, small_frame
+from kgeval_spark.graph import frames
+from kgeval_spark.graph.frames import among, collides, long, materialise, repeated, small_frame
 from kgeval_spark.graph.io.tables import Table
 from kgeval_spark.hashing import ID_SPLIT
 from kgeval_spark.identity import BELIEF_ID, BRACKETED_IRI, ID_DIGITS, STATEMENT
 
+_ENDS = ("subject", "object")
+_NAMED = ("node", "belief_id", *TRIPLE)
 MAX_PREDICATES = 100_000
 TOO_MANY_PREDICATES = (
     f"it has more than {MAX_PREDICATES:,} predicates. Check that the header's order is right."
@@ -26,7 +31,7 @@ TOO_MANY_PREDICATES = (
 @dataclass(frozen=True)
 class Beliefs:
     frame: DataFrame  # belief_id, node, subject, predicate, object, sources
-    facts: DataFrame  # node, predicate, predicate_id, subject_key, object_key, and belief_id if for joins
+    facts: DataFrame  # node, predicate, predicate_id, subject_key, object_key, belief_id
     predicates: dict[str, int]  # the size of each, in order of predicate_id
     rows: int
     digest: str  # of the set of triples
@@ -35,38 +40,67 @@ class Beliefs:
     key_salt: int
     described: bool  # whether statements may make several beliefs of one triple
 
+    @cached_property
+    def count(self) -> int:
+        return sum(self.predicates.values())
 
-def read_beliefs(table: Table, for_joins: bool = True) -> Beliefs:
-    """The text is never shuffled, but for rows that repeat: all else works on numbers that stand for it."""
+    @cached_property
+    def numbers(self) -> dict[str, int]:
+        """Each predicate's id."""
+        return {name: i for i, name in enumerate(self.predicates)}
+
+    def facts_of(self, predicates: Iterable[str]) -> DataFrame:
+        """Return facts that include theirs. Rare predicates are kept apart, which spares a scan of all."""
+        is_rare = self.count > frames.SMALL_INDEX and self._rare.issuperset(predicates)
+        return self._rare_facts if is_rare else self.facts
+
+    @cached_property
+    def _rare(self) -> set[str]:
+        names = sorted(self.predicates, key=self.predicates.__getitem__)
+        totals = accumulate(self.predicates[name] for name in names)
+        return {name for name, total in zip(names, totals, strict=True) if total <= self.count // 10}
+
+    @cached_property
+    def _rare_facts(self) -> DataFrame:
+        return materialise(self.facts.where(among("predicate_id", map(self.numbers.__getitem__, self._rare))))
+
+
+def read_beliefs(
+    table: Table, for_joins: bool = True, stage: Callable[[DataFrame], DataFrame] = materialise
+) -> Beliefs:
+    """Read the table once, into what `stage` keeps. Only the text of rows that repeat is ever shuffled."""
     salt = key_salt = 0
     while True:
         with table.reading():
-            rows = materialise(_numbered(table, salt, key_salt, for_joins))
+            rows = stage(_identified(table, salt))
         groups = _by_predicate(table, rows)
-        repeated = _repeated(rows)
-        repeats, mixed = repeated.agg(F.count("*"), F.max("mixed")).collect()[0]
-        if mixed:
-            salt += 1
-        elif for_joins and collides(_entities(rows)):
-            key_salt += 1
-        else:
+        count = sum(group["count"] for group in groups)
+        again = repeated(rows.select(F.col("node").alias("key"), _witness()), count)
+        repeats, mixed = again.agg(F.count("*"), F.max("mixed")).collect()[0]
+        if not mixed:
             break
+        salt += 1
+    while for_joins and collides(_entities(rows, key_salt)):
+        key_salt += 1
 
-    count = sum(group["count"] for group in groups)
     others = [sum(group[f"others{i}"] for group in groups) for i in range(2)]
     if repeats:
-        once = rows.join(repeated, "node", "left_semi").dropDuplicates(["node"])
-        rows = materialise(rows.join(repeated, "node", "left_anti").unionByName(once))
+        nodes_again = again.select(F.col("key").alias("node"))
+        rows = stage(
+            _merged(
+                rows, F.broadcast(nodes_again) if repeats <= frames.BROADCAST_ROWS else nodes_again, table
+            )
+        )
         groups = _by_predicate(table, rows)
     numbers = [{"predicate": group["predicate"], "predicate_id": i} for i, group in enumerate(groups)]
     numbering = small_frame(rows.sparkSession, numbers, predicate=pa.string(), predicate_id=pa.int32())
     facts = rows.join(numbering, "predicate", "inner").select(
-        "node", "predicate", "predicate_id", "subject_key", "object_key", *["belief_id"] * for_joins
+        "node", "predicate", "predicate_id", *keys_of(key_salt), "belief_id"
     )
     # Exclusive or cannot overflow and ignores order, and nodes are distinct.
     nodes, witnesses = (reduce(xor, (group[name] for group in groups)) for name in ("nodes", "witnesses"))
     return Beliefs(
-        frame=_with_sources(table, salt, repeated if repeats else None),
+        frame=rows,
         facts=facts,
         predicates={group["predicate"]: group["count"] for group in groups},
         rows=count,
@@ -113,6 +147,10 @@ def node_of(belief_id: Column, salt: int) -> Column:
 
 def entity_key(term: Column, salt: int) -> Column:
     return F.xxhash64(long(salt), term)
+
+
+def keys_of(salt: int) -> list[Column]:
+    return [entity_key(F.col(end), salt).alias(f"{end}_key") for end in _ENDS]
 
 
 def encoded(term: Column) -> Column:
@@ -162,25 +200,30 @@ def _identified(table: Table, salt: int) -> DataFrame:
         *(statement := _statement(table)),
     )
     named = rows.withColumn("belief_id", _belief_id(*map(F.col, TRIPLE), *statement))
-    named = named.select(*TRIPLE, "cells", "file", "belief_id")
-    return named.withColumn("node", node_of(F.col("belief_id"), salt))
+    sources = F.array(_source(table, F.col("cells"), F.col("file")))
+    named = named.select(*TRIPLE, sources.alias("sources"), "belief_id")
+    return named.withColumn("node", node_of(F.col("belief_id"), salt)).select(*_NAMED, "sources")
 
 
-def _numbered(table: Table, salt: int, key_salt: int, for_joins: bool) -> DataFrame:
-    """Each long id stands beside a witness, which is an unrelated hash of what it stands for."""
-    ends = ("subject", "object")
-    return _identified(table, salt).select(
-        "node",
-        F.hash("belief_id").alias("witness"),
-        "predicate",
-        *(entity_key(F.col(end), key_salt).alias(f"{end}_key") for end in ends),
-        F.xxhash64("cells").alias("others"),
-        (F.least(*map(F.octet_length, TRIPLE)) == 0).alias("empty"),
-        *([F.col("belief_id"), *(F.hash(end).alias(f"{end}_witness") for end in ends)] if for_joins else []),
-    )
+def _source(table: Table, cells: Column, file: Column) -> Column:
+    names = F.array(*map(F.lit, _extra_columns(table))).cast("array<string>")
+    return F.struct(file.alias("source"), F.map_from_arrays(names, cells).alias("columns"))
+
+
+def _witness() -> Column:
+    """A hash of the belief's id that is unrelated to its node, and so tells when two share a node."""
+    return F.hash("belief_id").alias("witness")
+
+
+def _cells() -> Column:
+    """Of a row that is not merged with others."""
+    return F.map_values(F.get("sources", 0)["columns"])
 
 
 def _by_predicate(table: Table, rows: DataFrame) -> list[Row]:
+    others = F.xxhash64(_cells() if _extra_columns(table) else F.array().cast("array<string>"))
+    empty = F.least(*map(F.octet_length, TRIPLE)) == 0
+    rows = rows.select("predicate", "node", _witness(), others.alias("others"), empty.alias("empty"))
     totals = rows.groupBy("predicate").agg(
         F.count("*").alias("count"),
         F.max("empty").alias("empty"),
@@ -198,35 +241,16 @@ def _by_predicate(table: Table, rows: DataFrame) -> list[Row]:
     return groups
 
 
-def _repeated(rows: DataFrame) -> DataFrame:
-    """Return the nodes of several rows, and whether those are `mixed` from different triples."""
-    # Nearly all are distinct, so summing before the shuffle would be wasted.
-    by_node = rows.select("node", "witness").repartition("node").groupBy("node")
-    counted = by_node.agg(F.count("*").alias("rows"), (F.min("witness") != F.max("witness")).alias("mixed"))
-    return materialise(counted.where(F.col("rows") > 1).drop("rows"))
+def _entities(rows: DataFrame, salt: int) -> DataFrame:
+    terms = rows.select(F.explode(F.array(*_ENDS)).alias("term"))
+    return terms.select(entity_key(F.col("term"), salt).alias("key"), F.hash("term").alias("witness"))
 
 
-def _entities(rows: DataFrame) -> DataFrame:
-    ends = [
-        F.struct(F.col(f"{end}_key").alias("key"), F.col(f"{end}_witness").alias("witness"))
-        for end in ("subject", "object")
-    ]
-    return rows.select(F.inline(F.array(*ends)))
-
-
-def _with_sources(table: Table, salt: int, repeated: DataFrame | None) -> DataFrame:
-    """Merge the rows of one triple, keeping each row's other columns as one of its sources."""
-    rows, named = _identified(table, salt), ["node", "belief_id", *TRIPLE]
-    names = F.array(*map(F.lit, _extra_columns(table))).cast("array<string>")
-
-    def source(row: Column) -> Column:
-        return F.struct(row["file"].alias("source"), F.map_from_arrays(names, row["cells"]).alias("columns"))
-
-    origin = F.struct("cells", "file")
-    alone = F.array(source(origin)).alias("sources")
-    if repeated is None:
-        return rows.select(*named, alone)
-    rows = materialise(rows)
-    together = F.transform(F.sort_array(F.collect_list(origin)), source).alias("sources")
-    merged = rows.join(repeated, "node", "left_semi").groupBy(*named).agg(together)
-    return rows.join(repeated, "node", "left_anti").select(*named, alone).union(merged)
+def _merged(rows: DataFrame, nodes: DataFrame, table: Table) -> DataFrame:
+    """Merge the rows of each of these nodes, keeping each row's other columns as one of its sources."""
+    origin = F.struct(_cells().alias("cells"), F.get("sources", 0)["source"].alias("file"))
+    together = F.transform(
+        F.sort_array(F.collect_list(origin)), lambda row: _source(table, row["cells"], row["file"])
+    )
+    merged = rows.join(nodes, "node", "left_semi").groupBy(*_NAMED).agg(together.alias("sources"))
+    return rows.join(nodes, "node", "left_anti").select(*_NAMED, "sources").union(merged)

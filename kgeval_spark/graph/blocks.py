@@ -2,12 +2,14 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 
+import numpy as np
 import pyarrow as pa
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
-from kgeval_spark.arrays import locate
+from kgeval_spark.arrays import Mask, locate
 from kgeval_spark.errors import KgevalError
 from kgeval_spark.graph.frames import materialise, small_frame
 from kgeval_spark.inference.block import make_block
@@ -92,15 +94,16 @@ def pack(members: DataFrame, limit: int) -> Packing:
     )
 
 
-def lay_out(groundings: DataFrame, packing: Packing, costs: DataFrame | None) -> DataFrame:
-    """Return the rows of the `blocks` table."""
+def lay_out(groundings: DataFrame, packing: Packing, costs: DataFrame | None, negated: Mask) -> DataFrame:
+    """Return the rows of the `blocks` table. `negated` is by rule and place."""
+    groundings = groundings.select("grounding_id", "rule_id", "weight", "nodes")
     homes = packing.members.select(F.col("node").alias("head"), F.col("block_id").alias("home"))
     placed = groundings.withColumn("head", F.get("nodes", 0)).join(homes, "head", "inner")
     beliefs = packing.members.select("block_id", "node", F.lit(True).alias("owned"))
     if costs is None:
         beliefs = beliefs.withColumn("cost", F.lit(1.0))
     else:
-        placed = materialise(placed.drop("ids"))
+        placed = materialise(placed)
         in_pieces = placed.where(F.col("home") < packing.pieces)
         held = in_pieces.select(F.col("home").alias("block_id"), F.explode("nodes").alias("node")).distinct()
         beliefs = (
@@ -108,20 +111,21 @@ def lay_out(groundings: DataFrame, packing: Packing, costs: DataFrame | None) ->
             .join(costs, "node", "left")
             .fillna(1.0, "cost")
         )
-    by_block = placed.select(F.col("home").alias("block_id"), "grounding_id", "nodes", "negated", "weight")
+    by_block = placed.select(F.col("home").alias("block_id"), "grounding_id", "rule_id", "weight", "nodes")
     schema = "block_id int, owned array<long>, boundary array<long>, groundings long, arrays binary"
     return runtime_of(beliefs.sparkSession).cogroup(
-        by_block, beliefs, "block_id", packing.blocks, _block_row, schema
+        by_block, beliefs, "block_id", packing.blocks, partial(_block_row, negated), schema
     )
 
 
-def _block_row(groundings: pa.Table, beliefs: pa.Table) -> pa.Table:
+def _block_row(negated: Mask, groundings: pa.Table, beliefs: pa.Table) -> pa.Table:
     atoms, nodes = groundings["nodes"].combine_chunks(), beliefs["node"].to_numpy()
+    sizes = atoms.value_lengths().to_numpy()
     block = make_block(
         groundings["grounding_id"].to_numpy(),
-        atoms.value_lengths().to_numpy(),
+        sizes,
         atoms.flatten().to_numpy(),
-        groundings["negated"].combine_chunks().flatten().to_numpy(zero_copy_only=False),
+        negated[groundings["rule_id"].to_numpy()][np.arange(negated.shape[1]) < sizes[:, None]],
         groundings["weight"].to_numpy(),
         nodes[beliefs["owned"].to_numpy()],
     )

@@ -1,21 +1,22 @@
 """The cap on groundings for each rule and head. What is kept is chosen by hash, and scaled up."""
 
+from collections.abc import Sequence
+
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
-KEY = ["predicate_id", "bound", "by_subject", "by_object"]
+KEY = ["way", "by_subject", "by_object"]
 """What a partial grounding looks its next atom up by."""
 
 
-def thinned_join(wanting: DataFrame, index: DataFrame) -> DataFrame:
+def thinned_join(wanting: DataFrame, index: DataFrame, ids: Sequence[str]) -> DataFrame:
     """Join on KEY, but make at most `limit` rows for each rule and head.
 
     The matches are counted first and imagined end to end. Evenly spaced ones are then fetched by their
-    rank, so the others are never made.
+    rank, so the others are never made. `ids` name the columns of the beliefs, from the head to the index's.
     """
     counted = wanting.join(index.groupBy(*KEY).agg(F.count("*").alias("matches")), KEY, "inner")
-    counted = counted.withColumn("head", F.get("ids", 0))
-    head = Window.partitionBy("rule_id", "head").orderBy(F.xxhash64("ids"))
+    head = Window.partitionBy("rule_id", ids[0]).orderBy(F.xxhash64(*ids[:-1]))
     placed = counted.withColumns(
         {
             "total": F.sum("matches").over(
@@ -26,7 +27,7 @@ def thinned_join(wanting: DataFrame, index: DataFrame) -> DataFrame:
     )
     total, end = F.col("total"), F.col("end")
     begin, kept = end - F.col("matches"), F.least("limit", "total")
-    phase = F.pmod(F.xxhash64("rule_id", "head"), total)
+    phase = F.pmod(F.xxhash64("rule_id", ids[0]), total)
 
     def picks_before(position: Column) -> Column:
         return _quotient(position * kept - phase + total - 1, total)
@@ -40,7 +41,7 @@ def thinned_join(wanting: DataFrame, index: DataFrame) -> DataFrame:
             "scale": F.col("scale") * (total / kept),
         }
     )
-    rank = F.row_number().over(Window.partitionBy(*KEY).orderBy("belief_id")).cast("long") - 1
+    rank = F.row_number().over(Window.partitionBy(*KEY).orderBy(ids[-1])).cast("long") - 1
     ranked = index.withColumn("rank", rank)
     return picked.select(*wanting.columns, "rank").join(ranked, [*KEY, "rank"], "inner").drop("rank")
 

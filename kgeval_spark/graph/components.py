@@ -1,6 +1,4 @@
-"""Connected components of the beliefs that groundings couple."""
-
-from collections.abc import Iterator
+"""Connected components. Each task contracts what it sees into pieces, and links then connect the pieces."""
 
 import numpy as np
 import pyarrow as pa
@@ -8,61 +6,50 @@ import scipy
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from kgeval_spark.graph.frames import materialise
+from kgeval_spark.arrays import Ints
+from kgeval_spark.graph.frames import for_lookup, map_by, materialise
+from kgeval_spark.progress import log
 from kgeval_spark.runtime.sessions import runtime_of
 
-_CHUNK_MEMBERS = 4_000_000
-TASK_GROUNDINGS = 500_000
-"""Fewer than this are not worth a second task, whose pieces would then have to be connected."""
 
+def pieces_of(sizes: Ints, atoms: Ints) -> tuple[Ints, Ints, Ints]:
+    """Contract groups of nodes that are laid end to end.
 
-def find_components(groundings: DataFrame, count: int, by_library: bool = False) -> DataFrame:
-    """Return node and component, which is the component's smallest node, for each coupled belief.
-
-    Each task contracts what it sees into pieces. The links between pieces are contracted in the same way,
-    and GraphFrames, whose every pass is several shuffles, connects what is still apart. Without it,
-    contraction goes on until one task holds all the links.
+    Return the distinct nodes, each atom's place among them, and the smallest node of each one's piece.
     """
-    homes, links = _contracted(groundings, count)
-    if not (left := links.count()):
-        return homes
-    if not (by_library and (of_pieces := runtime_of(links.sparkSession).components(links))):
-        pairs = links.select(F.array("src", "dst").alias("nodes"), F.col("src").alias("anchor"))
-        of_pieces = find_components(pairs, left, by_library=True)
-    names = of_pieces.select(F.col("node").alias("component"), F.col("component").alias("merged"))
-    joined = homes.join(names, "component", "left")
-    return materialise(joined.select("node", F.coalesce("merged", "component").alias("component")))
-
-
-def _contracted(groundings: DataFrame, count: int) -> tuple[DataFrame, DataFrame]:
-    """Return each node's smallest piece as its `component`, and the links between pieces that overlap."""
-    tasks = groundings.repartition(count // TASK_GROUNDINGS + 1, "anchor").select("nodes")
-    pieces = materialise(tasks.mapInArrow(_contract, "node long, piece long"))  # type: ignore[arg-type]
-    homes = materialise(pieces.groupBy("node").agg(F.min("piece").alias("component")))
-    links = pieces.join(homes, "node", "inner").where(F.col("piece") != F.col("component"))
-    links = links.select(F.col("component").alias("src"), F.col("piece").alias("dst"))
-    return homes, materialise(links.distinct())
-
-
-def _contract(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    chunk: list[pa.Array] = []
-    size = 0
-    for batch in batches:
-        chunk.append(batch["nodes"])
-        size += len(batch["nodes"].flatten())
-        if size >= _CHUNK_MEMBERS:
-            yield _pieces(pa.concat_arrays(chunk))
-            chunk, size = [], 0
-    if size:
-        yield _pieces(pa.concat_arrays(chunk))
-
-
-def _pieces(groundings: pa.Array) -> pa.RecordBatch:
-
-    sizes = groundings.value_lengths().to_numpy()
-    nodes, members = np.unique(groundings.flatten().to_numpy(), return_inverse=True)
+    nodes, members = np.unique(atoms, return_inverse=True)
     heads = np.repeat(members[np.cumsum(sizes) - sizes], sizes)
     links = scipy.sparse.coo_array((np.ones(len(members), bool), (heads, members)), (len(nodes), len(nodes)))
-    _, labels = scipy.sparse.csgraph.connected_components(links, directed=False)
-    _, firsts = np.unique(labels, return_index=True)
-    return pa.record_batch({"node": nodes, "piece": nodes[firsts[labels]]})
+    count, labels = scipy.sparse.csgraph.connected_components(links, directed=False)
+    smallest = np.full(count, nodes[-1])
+    np.minimum.at(smallest, labels, nodes)
+    return nodes, members, smallest[labels]
+
+
+def merged(rows: DataFrame, components: DataFrame) -> DataFrame:
+    """Rename each row's `component`, which is a piece, if `components` has that as a node."""
+    names = for_lookup(components.select(F.col("node").alias("component"), F.col("component").alias("whole")))
+    named = rows.join(names, "component", "left").withColumn("component", F.coalesce("whole", "component"))
+    return named.select(*rows.columns)
+
+
+def find_components(links: DataFrame, count: int) -> DataFrame:
+    """Return node and component, which is the component's smallest node, for each `src` and `dst`.
+
+    GraphFrames, whose every pass is several shuffles, connects what one contraction leaves apart. Without
+    it, contraction goes on until one task holds all the links.
+    """
+    pieces = materialise(map_by(links, "src", count, _contracted, "node long, piece long", in_parts=True))
+    homes = materialise(pieces.groupBy("node").agg(F.min("piece").alias("component")))
+    apart = pieces.join(homes, "node", "inner").where(F.col("piece") != F.col("component"))
+    apart = materialise(apart.select(F.col("component").alias("src"), F.col("piece").alias("dst")).distinct())
+    if not (left := apart.count()):
+        return homes
+    log.info("Connecting %s links between pieces", f"{left:,}")
+    return merged(homes, runtime_of(links.sparkSession).components(apart) or find_components(apart, left))
+
+
+def _contracted(links: pa.Table) -> pa.Table:
+    ends = np.column_stack([links["src"].to_numpy(), links["dst"].to_numpy()])
+    nodes, _, pieces = pieces_of(np.full(len(ends), 2), ends.ravel())
+    return pa.table({"node": nodes, "piece": pieces})

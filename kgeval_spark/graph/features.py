@@ -5,48 +5,53 @@ Features are whole numbers, so that sums and predictions are the same under any 
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 from itertools import pairwise, zip_longest
 
+import numpy as np
+import pyarrow as pa
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
+from pyspark.sql.types import IntegerType, StructField, StructType
 
 from kgeval_spark.estimation.rows import FEATURE_UNIT, LOG_COST, MISSING_PREFIX, SIGNAL_PREFIX, SUBJECT_SIGNAL
+from kgeval_spark.graph.beliefs import Beliefs
 from kgeval_spark.graph.column_features import ColumnFeatures
-from kgeval_spark.graph.frames import materialise
+from kgeval_spark.graph.frames import for_lookup, map_by
 from kgeval_spark.graph.io.annotations import Signals
+from kgeval_spark.graph.members import MILLI, TIES
 
-_BROADCAST_OBJECTS = 2_000_000
 _SIGNAL_SAMPLE = 20_000
 _SIGNAL_STEPS = 32
-_MILLI = 1000
+_OF_SUBJECTS = ("subject_rank", "subject_size", "fan_out", "subject_signal")
 
 
 def describe(
-    facts: DataFrame,
+    beliefs: Beliefs,
     members: DataFrame | None,
     signals: Signals | None,
     costs: DataFrame | None,
     columns: ColumnFeatures | None = None,
 ) -> tuple[DataFrame, list[str]]:
     """Return the rows of the `features` table, and the names of the features."""
-    fan_in = facts.groupBy("object_key", "predicate_id").agg(F.count("*").alias("fan_in"))
-    shared = materialise(fan_in.where(F.col("fan_in") > 1))
-    shared = F.broadcast(shared) if shared.count() <= _BROADCAST_OBJECTS else shared
-    rows = facts.select("node", "predicate_id", "subject_key", "object_key")
-    rows = rows.join(shared, ["object_key", "predicate_id"], "left").fillna(1, "fan_in")
+    # One long is far quicker to look up than two.
+    pair = F.xxhash64("object_key", "predicate_id").alias("pair")
+    rows = beliefs.facts.select("node", "predicate_id", "subject_key", pair)
+    fan_in = rows.groupBy("pair").agg(F.count("*").alias("fan_in")).where(F.col("fan_in") > 1)
+    rows = rows.join(for_lookup(fan_in), "pair", "left").drop("pair").fillna(1, "fan_in")
     features = {name: _logged(F.col(name) - 1) for name in ("fan_out", "fan_in", "subject_size")}
+    absent: dict[str, Column] = {}
 
     if members is None:
-        rows = rows.withColumns({"component": F.lit(None), "block_id": F.lit(None), "degree": F.lit(0)})
+        absent |= {"component": F.lit(None), "block_id": F.lit(None), "degree": F.lit(0)}
     else:
-        rows = rows.join(members, "node", "left")
-        rows = rows.fillna(0, ["degree", "support", "implies", "conflicts"])
-        for name in ("support", "implies", "conflicts"):
-            features[name] = _logged(F.col(name) / _MILLI)
+        rows = rows.join(members, "node", "left").fillna(0, ["degree", *TIES])
+        for name in TIES:
+            features[name] = _logged(F.col(name) / MILLI)
             features[f"has_{name}"] = (F.col(name) > 0).cast("int") * FEATURE_UNIT
 
     if signals is None:
-        rows = rows.withColumn("signals", F.array())
+        absent["signals"] = F.array()
     else:
         rows = rows.join(signals.frame, "node", "left")
         sample = [row[0] for row in signals.frame.orderBy("node").select("signals").take(_SIGNAL_SAMPLE)]
@@ -58,15 +63,18 @@ def describe(
             features[SIGNAL_PREFIX + name] = F.col(f"rank{i}")
             features[MISSING_PREFIX + name] = value.isNull().cast("int") * FEATURE_UNIT
         ranks = sum((F.col(f"rank{i}") for i in range(len(signals.names))), F.lit(0))
-        total = F.sum(ranks).over(Window.partitionBy("subject_key"))
-        features[SUBJECT_SIGNAL] = F.floor(total / F.col("subject_size") / len(signals.names)).cast("int")
+        rows = rows.withColumn("ranks", ranks)
+        features[SUBJECT_SIGNAL] = F.col("subject_signal")
 
-    rows = rows.withColumn("cost", F.lit(1.0)) if costs is None else rows.join(costs, "node", "left")
-    if costs is not None:
+    if costs is None:
+        absent["cost"] = F.lit(1.0)
+    else:
+        rows = rows.join(costs, "node", "left").fillna(1.0, ["cost"])
         features[LOG_COST] = F.floor(F.log("cost") * FEATURE_UNIT + 0.5).cast("int")
-    rows = with_subject_places(rows.fillna(1.0, ["cost"]))
-    rows = rows.withColumn("fan_out", F.count("*").over(Window.partitionBy("subject_key", "predicate_id")))
-    rows = rows.withColumn("features", F.array(*features.values()))
+    added = [StructField(name, IntegerType()) for name in _OF_SUBJECTS[: 3 + bool(signals)]]
+    by_subject = partial(_by_subject, len(signals.names) if signals else 0)
+    rows = map_by(rows, "subject_key", beliefs.count, by_subject, StructType([*rows.schema, *added]))
+    rows = rows.withColumns(absent | {"features": F.array(*features.values())})
     if columns is None:
         return rows, list(features)
     rows = rows.join(columns.frame, "node", "inner").withColumn(
@@ -87,33 +95,22 @@ def with_subject_places(rows: DataFrame) -> DataFrame:
     )
 
 
-def ties_of(groundings: DataFrame) -> DataFrame:
-    """Sum, in thousandths, the weight of the groundings that back each belief, rest on it, or clash.
-
-    A belief also gets the `edges` of the groundings that it heads, and their `anchor`, or else any other's.
-    """
-    negated = F.col("negated")
-    plain_body = ~F.array_contains(F.slice(negated, 2, F.size(negated)), True)
-    atoms = groundings.select(
-        F.posexplode("nodes").alias("place", "node"),
-        "anchor",
-        F.size("nodes").alias("size"),
-        F.ceil(F.col("weight") * _MILLI).alias("weight"),
-        (plain_body & ~F.get(negated, 0)).alias("agrees"),
-        (plain_body & F.get(negated, 0)).alias("clashes"),
-    )
-
-    def total(kind: Column, name: str) -> Column:
-        return F.sum(F.when(kind, F.col("weight")).otherwise(0)).alias(name)
-
-    return atoms.groupBy("node").agg(
-        F.count("*").alias("degree"),
-        F.sum(F.when(F.col("place") == 0, F.col("size")).otherwise(0)).alias("edges"),
-        F.coalesce(F.min(F.when(F.col("place") == 0, F.col("anchor"))), F.min("anchor")).alias("anchor"),
-        total(F.col("agrees") & (F.col("place") == 0), "support"),
-        total(F.col("agrees") & (F.col("place") > 0), "implies"),
-        total(F.col("clashes"), "conflicts"),
-    )
+def _by_subject(signals: int, rows: pa.Table) -> pa.Table:
+    """Add the columns _OF_SUBJECTS, and put each subject's beliefs together, in order of node."""
+    subjects = rows["subject_key"].combine_chunks().dictionary_encode().indices.to_numpy().astype(np.int64)
+    by_node = np.argsort(rows["node"].to_numpy())
+    order = by_node[np.sort(subjects[by_node] << 32 | np.arange(len(rows))) & 0xFFFFFFFF]
+    rows, subjects = rows.take(order), subjects[order]
+    sizes = np.bincount(subjects)
+    starts = np.cumsum(sizes) - sizes
+    pairs = pa.array(subjects << 32 | rows["predicate_id"].to_numpy()).dictionary_encode().indices.to_numpy()
+    added = [np.arange(len(rows)) - starts[subjects], sizes[subjects], np.bincount(pairs)[pairs]]
+    if signals:
+        totals = np.add.reduceat(rows["ranks"].to_numpy().astype(np.int64), starts)
+        added.append(np.floor(totals / sizes / signals)[subjects])
+    for name, values in zip(_OF_SUBJECTS, added, strict=False):
+        rows = rows.append_column(name, pa.array(values.astype(np.int32)))
+    return rows
 
 
 def _logged(count: Column) -> Column:

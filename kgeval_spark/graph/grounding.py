@@ -1,21 +1,21 @@
 """Ground all rules at once: one join for each place in a rule, however many rules there are."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import reduce
-from itertools import count
 
+import numpy as np
 import pyarrow as pa
-from pyspark.sql import Column, DataFrame
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from kgeval_spark.graph.beliefs import Beliefs, entity_key, node_of
-from kgeval_spark.graph.capping import KEY, keep_per_head, thinned_join
-from kgeval_spark.graph.frames import among, collides, long, materialise, small_frame
+from kgeval_spark.arrays import Mask
+from kgeval_spark.graph.beliefs import Beliefs
+from kgeval_spark.graph.capping import keep_per_head
+from kgeval_spark.graph.frames import among, long, materialise, small_frame
+from kgeval_spark.graph.matches import atom_at, follow, heads_of, ids_to
 from kgeval_spark.rules.model import MAX_BODY_ATOMS, Rule
 from kgeval_spark.rules.plans import Fan, Fans, JoinPlan, plan_joins
-
-_PARTIAL = ("rule_id", "terms", "ids", "scale")
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,23 @@ class Planned:
     rules: Mapping[int, Rule]
     plans: Mapping[int, JoinPlan]
     fans: Fans
+
+    def anchors_at_object(self, rule_id: int) -> bool:
+        """Whether fewer beliefs share the object of the rule's head than its subject, by far."""
+        predicate = self.rules[rule_id].head.predicate
+        return self.fans[predicate, 1].typical * 2 < self.fans[predicate, 0].typical
+
+    def is_crowded(self, rule_id: int, cap: int) -> bool:
+        """Whether one head may have more groundings than the cap."""
+        plan = self.plans[rule_id]
+        return 0 < cap < plan.most(len(plan.joins) - 1)
+
+    def negated(self) -> Mask:
+        """By rule_id and place."""
+        signs = np.zeros((max(self.plans) + 1, MAX_BODY_ATOMS + 1), bool)
+        for rule_id, plan in self.plans.items():
+            signs[rule_id, : len(plan.joins)] = [join.atom.negated for join in plan.joins]
+        return signs
 
 
 def plan_rules(beliefs: Beliefs, rules: Mapping[int, Rule]) -> Planned:
@@ -44,57 +61,43 @@ def plan_rules(beliefs: Beliefs, rules: Mapping[int, Rule]) -> Planned:
     return Planned(rules, plans, fans)
 
 
-def ground(beliefs: Beliefs, planned: Planned, cap: int) -> DataFrame:
+def ground(
+    beliefs: Beliefs, planned: Planned, cap: int, heads: DataFrame | None = None, salt: int = 0
+) -> DataFrame:
     """Return grounding_id, rule_id, weight, scale, anchor, and the arrays ids, nodes and negated, head first.
 
     `scale` is how many groundings a kept one stands for. `anchor` is the end of the head that fewer beliefs
-    share, so groundings with one anchor tend to have members in common.
+    share, so groundings with one anchor tend to have members in common. `heads` are some of `heads_of`.
     """
-    from_object = [
-        i
-        for i, rule in planned.rules.items()
-        if planned.fans[rule.head.predicate, 1].typical * 2 < planned.fans[rule.head.predicate, 0].typical
-    ]
-    head_at = F.size("terms") - 2 * F.size("ids")  # the constants come first
-    anchor = F.get("terms", head_at + among("rule_id", from_object).cast("int")).alias("anchor")
-    finished = [
-        partial.where("last").select("rule_id", "ids", "scale", anchor)
-        for partial in follow(heads_of(beliefs, planned.plans), beliefs, planned.plans, cap)
-    ]
+    plans, head = planned.plans, atom_at(0)
+    at_object = among("rule_id", filter(planned.anchors_at_object, plans))
+    anchor = F.when(at_object, F.col(head.object)).otherwise(F.col(head.subject)).alias("anchor")
+    partials = follow(heads or heads_of(beliefs, plans), beliefs, plans, cap, selected=heads is not None)
+    finished = []
+    for place, partial in enumerate(partials, 1):
+        ids, nodes = F.array(*ids_to(place)), F.array(*(atom_at(p).node for p in range(place + 1)))
+        rows = partial.where("last").select(
+            "rule_id", "scale", anchor, ids.alias("ids"), nodes.alias("nodes")
+        )
+        finished.append(rows)
     found = reduce(DataFrame.union, finished)
-    if crowded := [i for i, plan in planned.plans.items() if cap and plan.most(len(plan.joins) - 1) > cap]:
+    if crowded := [i for i in plans if planned.is_crowded(i, cap)]:
         over = among("rule_id", crowded)
-        found = found.where(~over).unionByName(keep_per_head(found.where(over), cap))
-    for salt in count():
-        groundings = materialise(_described(found, planned, beliefs.salt, salt))
-        keyed = groundings.select(F.col("grounding_id").alias("key"), "witness")
-        if not collides(keyed.repartition("key")):
-            break
-    return groundings.drop("witness")
+        found = found.where(~over).unionByName(materialise(keep_per_head(found.where(over), cap)))
+    return weighed(found.withColumn("grounding_id", F.xxhash64(long(salt), "rule_id", "ids")), planned)
 
 
-def heads_of(beliefs: Beliefs, plans: Mapping[int, JoinPlan]) -> DataFrame:
-    """Start a grounding at each belief that fits a rule's head."""
-    seeds = [{"rule_id": rule_id, "constants": plan.constants} for rule_id, plan in plans.items()]
-    rules = small_frame(
-        beliefs.facts.sparkSession, seeds, rule_id=pa.int32(), constants=pa.list_(pa.string())
-    ).select(
-        "rule_id",
-        F.transform("constants", lambda term: entity_key(term, beliefs.key_salt)).alias("terms"),
-        F.array().cast("array<string>").alias("ids"),
-        F.lit(1.0).alias("scale"),
+def weighed(groundings: DataFrame, planned: Planned) -> DataFrame:
+    """Give groundings their `weight` and `negated` from the present rules."""
+    rows = [
+        {"rule_id": i, "unit": planned.rules[i].weight, "negated": [join.atom.negated for join in plan.joins]}
+        for i, plan in planned.plans.items()
+    ]
+    about = small_frame(
+        groundings.sparkSession, rows, rule_id=pa.int32(), unit=pa.float64(), negated=pa.list_(pa.bool_())
     )
-    return _extend(rules, beliefs, plans, 0, 0)
-
-
-def follow(
-    heads: DataFrame, beliefs: Beliefs, plans: Mapping[int, JoinPlan], cap: int
-) -> Iterator[DataFrame]:
-    """Yield the groundings after each body atom: rule_id, terms, ids, scale, and if it was their `last`."""
-    partial = heads
-    for place in range(1, max(len(plan.joins) for plan in plans.values())):
-        partial = materialise(_extend(partial, beliefs, plans, place, cap))
-        yield partial
+    joined = groundings.join(about, "rule_id", "inner")
+    return joined.withColumn("weight", F.col("unit") * F.col("scale")).drop("unit")
 
 
 def edges_of(groundings: DataFrame) -> DataFrame:
@@ -104,105 +107,4 @@ def edges_of(groundings: DataFrame) -> DataFrame:
         "belief_id",
         F.when(F.col("place") == 0, "head").otherwise("body").alias("role"),
         F.get("negated", "place").alias("negated"),
-    )
-
-
-def _join_row(
-    rule_id: int, plan: JoinPlan, place: int, numbers: Mapping[str, int], cap: int
-) -> dict[str, object]:
-    join = plan.joins[place]
-    return {
-        "rule_id": rule_id,
-        "predicate_id": numbers[join.atom.predicate],
-        "subject_slot": join.slots[0],
-        "object_slot": join.slots[1],
-        "bound": (join.slots[0] is not None) + 2 * (join.slots[1] is not None),
-        "reflexive": join.reflexive,
-        "unequal": join.unequal,
-        "last": place == len(plan.joins) - 1,
-        "limit": plan.limit(place, cap),
-    }
-
-
-def _extend(
-    partial: DataFrame, beliefs: Beliefs, plans: Mapping[int, JoinPlan], place: int, cap: int
-) -> DataFrame:
-    """Match one more atom of each unfinished grounding."""
-    facts, numbers = beliefs.facts, {name: i for i, name in enumerate(beliefs.predicates)}
-    joins = [_join_row(i, plan, place, numbers, cap) for i, plan in plans.items() if place < len(plan.joins)]
-    steps = small_frame(
-        facts.sparkSession,
-        joins,
-        rule_id=pa.int32(),
-        predicate_id=pa.int32(),
-        subject_slot=pa.int32(),
-        object_slot=pa.int32(),
-        bound=pa.int32(),
-        reflexive=pa.bool_(),
-        unequal=pa.list_(pa.list_(pa.int32())),
-        last=pa.bool_(),
-        limit=pa.int64(),
-    )
-    wanting = partial.select(*_PARTIAL).join(steps, "rule_id", "inner")
-    wanting = wanting.withColumns(
-        {f"by_{side}": F.coalesce(F.get("terms", f"{side}_slot"), long(0)) for side in ("subject", "object")}
-    )
-    matched = []
-    if plain := [join for join in joins if not join["limit"]]:
-        free = wanting.where(F.col("limit") == 0)
-        matched.append((free if place else F.broadcast(free)).join(_index(facts, plain), KEY, "inner"))
-    if limited := [join for join in joins if join["limit"]]:
-        matched.append(thinned_join(wanting.where(F.col("limit") > 0), _index(facts, limited)))
-    rows = reduce(DataFrame.unionByName, matched)
-
-    own_head = F.col("belief_id").eqNullSafe(F.get("ids", 0))
-    fits = ~F.col("reflexive") | (F.col("subject_key") == F.col("object_key"))
-    rows = rows.where(~own_head & fits).withColumns(
-        {
-            "terms": F.concat("terms", F.array("subject_key", "object_key")),
-            "ids": F.concat("ids", F.array("belief_id")),
-        }
-    )
-    if any(join["unequal"] for join in joins):
-        rows = rows.where(
-            F.forall("unequal", lambda pair: F.get("terms", pair[0]) != F.get("terms", pair[1]))
-        )
-    return rows.select(*_PARTIAL, "last")
-
-
-def _index(facts: DataFrame, joins: Sequence[Mapping[str, object]]) -> DataFrame:
-    """List the facts once for each way in which these joins look them up."""
-    ways = {(join["predicate_id"], join["bound"]) for join in joins}
-    rows = [{"predicate_id": predicate, "bound": bound} for predicate, bound in ways]
-    wanted = small_frame(facts.sparkSession, rows, predicate_id=pa.int32(), bound=pa.int32())
-
-    def key(side: str, bit: int) -> Column:
-        return (
-            F.when(F.col("bound").bitwiseAND(bit) > 0, F.col(f"{side}_key")).otherwise(0).alias(f"by_{side}")
-        )
-
-    return facts.join(wanted, "predicate_id", "inner").select(
-        "predicate_id", "bound", key("subject", 1), key("object", 2), "belief_id", "subject_key", "object_key"
-    )
-
-
-def _described(found: DataFrame, planned: Planned, node_salt: int, own_salt: int) -> DataFrame:
-    rows = [
-        {"rule_id": i, "unit": planned.rules[i].weight, "negated": [join.atom.negated for join in plan.joins]}
-        for i, plan in planned.plans.items()
-    ]
-    about = small_frame(
-        found.sparkSession, rows, rule_id=pa.int32(), unit=pa.float64(), negated=pa.list_(pa.bool_())
-    )
-    nodes = F.array(*(node_of(F.get("ids", place), node_salt) for place in range(MAX_BODY_ATOMS + 1)))
-    return found.join(about, "rule_id", "inner").select(
-        F.xxhash64(long(own_salt), "rule_id", "ids").alias("grounding_id"),
-        F.hash("rule_id", F.array_join("ids", "")).alias("witness"),
-        "rule_id",
-        (F.col("unit") * F.col("scale")).alias("weight"),
-        "scale",
-        "anchor",
-        "ids",
-        F.slice(nodes, 1, F.size("ids")).alias("nodes"),
-        "negated",
     )

@@ -12,7 +12,8 @@ from pyspark.sql import functions as F
 from kgeval_spark.errors import KgevalError
 from kgeval_spark.graph.beliefs import Beliefs, entity_key
 from kgeval_spark.graph.frames import materialise, small_frame
-from kgeval_spark.graph.grounding import Planned, follow, heads_of
+from kgeval_spark.graph.grounding import Planned
+from kgeval_spark.graph.matches import atom_at, follow, heads_of
 from kgeval_spark.rules.plans import JoinPlan
 
 _SAMPLED_HEADS = 100_000
@@ -37,10 +38,13 @@ class Hub:
 
 def estimate_sizes(beliefs: Beliefs, plans: Mapping[int, JoinPlan], cap: int) -> dict[int, Size]:
     """Hubs are counted and not followed, so this costs about the same however large the joins are."""
-    heads, head = _sampled_heads(beliefs, plans), F.get("ids", 0).alias("head")
-    paths = reduce(DataFrame.union, follow(heads, beliefs, plans, _SAMPLE_CAP))
-    by_head = paths.groupBy("rule_id", (F.size("ids") - 1).alias("place"), head).agg(
-        F.sum("scale").alias("paths")
+    heads, head = _sampled_heads(beliefs, plans), F.col(atom_at(0).node).alias("head")
+    paths = (
+        partial.select("rule_id", F.lit(place).alias("place"), head, "scale")
+        for place, partial in enumerate(follow(heads, beliefs, plans, _SAMPLE_CAP, selected=True), 1)
+    )
+    by_head = (
+        reduce(DataFrame.union, paths).groupBy("rule_id", "place", "head").agg(F.sum("scale").alias("paths"))
     )
     rows = [
         {"rule_id": rule_id, "place": place, "most": _kept(plan, place, cap)}
@@ -74,13 +78,13 @@ def _sampled_heads(beliefs: Beliefs, plans: Mapping[int, JoinPlan]) -> DataFrame
     terms = beliefs.facts.select(F.explode(F.array("subject_key", "object_key")).alias("key"))
     hubs = materialise(terms.groupBy("key").count().orderBy(F.desc("count"), "key").limit(_HUBS))
     heads = heads_of(beliefs, plans).withColumn("size", F.lit(1.0))
-    for end in (-2, -1):
-        sized = heads.withColumn("key", F.element_at("terms", end)).join(F.broadcast(hubs), "key", "left")
+    for end in atom_at(0)[:2]:
+        sized = heads.withColumn("key", F.col(end)).join(F.broadcast(hubs), "key", "left")
         heads = sized.withColumn("size", F.col("size") * F.coalesce("count", F.lit(1))).drop("key", "count")
     totals = heads.groupBy("rule_id").agg(F.count("*").alias("heads"), F.sum("size").alias("sizes"))
     chance = F.least(wanted * (1 / F.col("heads") + F.col("size") / F.col("sizes")), F.lit(1.0))
     heads = heads.join(F.broadcast(materialise(totals)), "rule_id").withColumn("chance", chance)
-    return materialise(heads.where(F.pmod(F.xxhash64("ids"), 2**40) < F.col("chance") * 2**40))
+    return materialise(heads.where(F.pmod(F.xxhash64(atom_at(0).id), 2**40) < F.col("chance") * 2**40))
 
 
 def refuse_large_rules(beliefs: Beliefs, planned: Planned, cap: int, limit: int) -> None:

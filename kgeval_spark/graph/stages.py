@@ -2,19 +2,19 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
 
 from kgeval_spark.graph.beliefs import Beliefs
 from kgeval_spark.graph.blocks import lay_out, pack
 from kgeval_spark.graph.column_features import ColumnFeatures
-from kgeval_spark.graph.components import find_components
-from kgeval_spark.graph.features import describe, ties_of
-from kgeval_spark.graph.frames import materialise
-from kgeval_spark.graph.grounding import edges_of, ground, plan_rules
+from kgeval_spark.graph.features import describe
+from kgeval_spark.graph.grounding import plan_rules
 from kgeval_spark.graph.io.annotations import Signals
+from kgeval_spark.graph.members import members_of
+from kgeval_spark.graph.regrounding import Earlier, ground_release
 from kgeval_spark.graph.sizing import refuse_large_rules
 from kgeval_spark.progress import log
 from kgeval_spark.rules.limits import Limits
@@ -39,34 +39,38 @@ def build_graph(
     signals: Signals | None,
     costs: DataFrame | None,
     write: Callable[[str, DataFrame], None],
-    columns: ColumnFeatures | None = None,
+    stage: Callable[[str, DataFrame], DataFrame],
+    columns: ColumnFeatures | None,
+    earlier: Earlier | None,
 ) -> Built:
-    counts = {}
+    """`stage` computes a table's rows once, for a `write` of them that may follow."""
+    counts, plans = {}, {}
     if live := live_rules(rules, beliefs):
         log.info("Planning %s rules", f"{len(live):,}")
         planned = plan_rules(beliefs, live)
-        refuse_large_rules(beliefs, planned, limits.cap, limits.of_a_rule(sum(beliefs.predicates.values())))
-        log.info("Grounding")
-        groundings = ground(beliefs, planned, limits.cap)
-        totals = groundings.groupBy("rule_id").agg(F.count("*"), F.sum("scale"))
-        counts = {rule_id: (kept, round(whole)) for rule_id, kept, whole in totals.collect()}
-    rule_rows = [_rule_row(i, rule, counts.get(i, (0, 0)), beliefs, limits) for i, rule in enumerate(rules)]
+        refuse_large_rules(beliefs, planned, limits.cap, limits.of_a_rule(beliefs.count))
+        grounded = ground_release(beliefs, planned, limits.cap, earlier, partial(stage, "groundings"))
+        counts, plans = grounded.counts, grounded.plans
+    rule_rows = [
+        _rule_row(i, rule, counts.get(i, (0, 0)), beliefs, limits) | {"plan": plans.get(i)}
+        for i, rule in enumerate(rules)
+    ]
     packing = None
     if counts:
         count = sum(kept for kept, _ in counts.values())
         log.info("Finding the components of %s groundings", f"{count:,}")
-        components = find_components(groundings, count)
+        members = members_of(grounded.rows, count, planned.negated())
         log.info("Packing blocks")
-        members = materialise(ties_of(groundings).join(components, "node", "inner"))
         packing = pack(members, limits.max_block_size)
-    features, names = describe(beliefs.facts, packing.members if packing else None, signals, costs, columns)
+    log.info("Describing beliefs")
+    features, names = describe(beliefs, packing.members if packing else None, signals, costs, columns)
     write("beliefs", beliefs.frame)
     write("features", features)
     if not packing:
         return Built(rule_rows, names)
-    write("groundings", groundings)
-    write("ecg_edges", edges_of(groundings))
-    write("blocks", lay_out(groundings, packing, costs))
+    write("groundings", grounded.rows)
+    write("ecg_edges", grounded.edges)
+    write("blocks", lay_out(grounded.rows, packing, costs, planned.negated()))
     return Built(rule_rows, names, **{name: n for name, n in vars(packing).items() if name != "members"})
 
 

@@ -36,6 +36,9 @@ class FrameTables(Tables, Protocol):
 
     def frame(self, table: str, attempt_id: str) -> DataFrame: ...
 
+    def stage(self, release: str, table: str, rows: DataFrame) -> DataFrame:
+        """Materialise rows that `write_for` may be given next, so that it has the least left to do."""
+
     def write_for(self, attempt: Attempt, table: str, rows: DataFrame) -> None: ...
 
 

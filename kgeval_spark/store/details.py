@@ -37,6 +37,7 @@ class BuildDetail:
     removed: int | None = None
     breaking: int = 0  # the beliefs that break a constraint of the ontology
     evidence: str | None = None  # the column that --evidence-column named
+    logic: int | None = None  # the LOGIC_VERSION that made it
 
     @property
     def evidence_column(self) -> str | None:

@@ -51,6 +51,7 @@ SCHEMAS = {
         groundings=_LONG,
         uncapped_groundings=_LONG,
         never_fires=_TEXT,
+        plan=_TEXT,  # digests how it was grounded
         # These are null in a build's rows.
         audit=_TEXT,
         labelled_groundings=_LONG,
@@ -59,7 +60,9 @@ SCHEMAS = {
         agreeing_heads=_LONG,
         agreement=_REAL,
     ),
-    "groundings": _of_release(grounding_id=_LONG, rule_id=_INT, weight=_REAL),
+    "groundings": _of_release(
+        grounding_id=_LONG, rule_id=_INT, weight=_REAL, scale=_REAL, anchor=_LONG, nodes=pa.list_(_LONG)
+    ),
     "ecg_edges": _of_release(grounding_id=_LONG, belief_id=_TEXT, role=_TEXT, negated=_FLAG),
     "blocks": _of_release(
         block_id=_INT, owned=pa.list_(_LONG), boundary=pa.list_(_LONG), groundings=_LONG, arrays=pa.binary()

@@ -1,5 +1,8 @@
 """Reading and writing Delta tables from the driver."""
 
+import json
+import os
+import shutil
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -9,6 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from deltalake import CommitProperties, DeltaTable, Transaction, WriterProperties, write_deltalake
 from deltalake.exceptions import CommitFailedError, DeltaError
+from deltalake.transaction import AddAction
 
 from kgeval_spark.errors import ConcurrentWriteError, KgevalError
 from kgeval_spark.files.space import check_space
@@ -89,6 +93,31 @@ class LocalTables:
     def append(self, table: str, rows: pa.Table) -> None:
         retried(lambda: self._write(table, self._open(table), rows, None))
         self._tidy(table)
+
+    def files(self, table: str, attempt_id: str) -> list[Path]:
+        """Return an attempt's Parquet files, of a table that has a folder for each."""
+        files = data_files(delta) if (delta := self._open(table)) else []
+        return [self._root / table / file.path for file in files if file.attempt_id == attempt_id]
+
+    def add_files(self, table: str, attempt_id: str, files: Sequence[Path]) -> None:
+        """Append links to Parquet files, or copies. They have all the table's columns but `attempt_id`."""
+        schema = SCHEMAS[table]
+
+        def prepare() -> None:
+            if not (delta := self._open(table)) or not _columns(delta) >= set(schema.names):
+                self._write(table, delta, schema.empty_table(), None)
+
+        retried(prepare)
+        with self._writing(table, self._open(table)):
+            placed = (_placed(file, self._root / table, attempt_id) for file in files)
+            actions: list[Any] = [action for action in placed if action]
+        if actions:
+            self._change(
+                table,
+                lambda delta: delta.create_write_transaction(
+                    actions, "append", delta.schema(), partitioning(table)
+                ),
+            )
 
     def claim_step(self, step: int, row: pa.Table) -> None:
         def claimed() -> bool:
@@ -243,6 +272,28 @@ class LocalTables:
 
 def _columns(delta: DeltaTable) -> set[str]:
     return {field.name for field in delta.schema().fields}
+
+
+def _placed(file: Path, table: Path, attempt_id: str) -> AddAction | None:
+    """Put a file in its attempt's folder, unless it has no rows."""
+    with pq.ParquetFile(file) as data:
+        stats: dict[str, Any] = {"numRecords": data.metadata.num_rows}
+        if not data.metadata.num_rows:
+            return None
+        if table.name == "blocks":  # a round skips the files of the blocks that it does not need
+            blocks = data.read(["block_id"])["block_id"].to_pylist()
+            stats |= {"minValues": {"block_id": min(blocks)}, "maxValues": {"block_id": max(blocks)}}
+            stats |= {"nullCount": {"block_id": 0}}
+    target = table / (name := f"attempt_id={attempt_id}/{file.name}")
+    target.parent.mkdir(exist_ok=True)
+    try:
+        os.link(file, target)
+    except OSError:  # it is on another file system, or another user's
+        shutil.copyfile(file, target)
+    made = target.stat()
+    return AddAction(
+        name, made.st_size, {"attempt_id": attempt_id}, int(made.st_mtime * 1000), True, json.dumps(stats)
+    )
 
 
 def _once(step: int) -> CommitProperties:

@@ -4,6 +4,7 @@ from collections import Counter
 from unittest.mock import create_autospec
 
 import networkx as nx
+import numpy as np
 import pytest
 from chispa import assert_df_equality
 from graphframes import GraphFrame
@@ -13,12 +14,11 @@ from pyspark.sql import functions as F
 
 from kgeval_spark import InputError, belief_id
 from kgeval_spark.graph import beliefs as beliefs_module
-from kgeval_spark.graph import blocks, grounding
-from kgeval_spark.graph import components as components_module
+from kgeval_spark.graph import blocks, frames, grounding
 from kgeval_spark.graph.beliefs import read_beliefs
-from kgeval_spark.graph.components import find_components
 from kgeval_spark.graph.grounding import edges_of, ground, plan_rules
 from kgeval_spark.graph.io.sources import read_table
+from kgeval_spark.graph.members import members_of
 from kgeval_spark.rules.formats.psl import parse_psl
 from kgeval_spark.rules.model import Atom, Rule, Term, check_rule
 from kgeval_spark.runtime.sessions import runtime_of
@@ -65,8 +65,9 @@ def expected_of(triples, rules):
     )
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_groundings_equal_brute_force(spark, seed):
+@pytest.mark.parametrize(("seed", "small_index"), [(0, 1000), (1, 30), (2, 0)])
+def test_groundings_equal_brute_force(spark, monkeypatch, seed, small_index):
+    monkeypatch.setattr(frames, "SMALL_INDEX", small_index)
     triples, rules = random_case(seed)
     found = grounded(spark, triples, rules, 0).collect()
     assert len(found) > 500
@@ -121,7 +122,7 @@ def test_a_salt_that_collides_is_passed_over(spark, monkeypatch, name):
 @pytest.mark.runtimes("embedded", "classic")
 @pytest.mark.parametrize(("seed", "per_task"), [(0, 1000), (1, 80)])
 def test_components_equal_networkx_and_are_split_only_over_the_limit(spark, monkeypatch, seed, per_task):
-    monkeypatch.setattr(components_module, "TASK_GROUNDINGS", per_task)
+    monkeypatch.setattr(frames, "TASK_ROWS", per_task)
     spy = create_autospec(GraphFrame.connectedComponents, side_effect=GraphFrame.connectedComponents)
     monkeypatch.setattr(GraphFrame, "connectedComponents", spy)
     rng = random.Random(seed)
@@ -131,8 +132,8 @@ def test_components_equal_networkx_and_are_split_only_over_the_limit(spark, monk
     graph = nx.Graph((group[0], other) for group in groups for other in group[1:])
     expected = {node: min(part) for part in nx.connected_components(graph) for node in part}
     frame = spark.createDataFrame([(group,) for group in groups], "nodes array<long>")
-    frame = frame.withColumn("anchor", F.xxhash64("nodes"))
-    components = find_components(frame, len(groups))
+    frame = frame.withColumns({"anchor": F.xxhash64("nodes"), "rule_id": F.lit(0), "weight": F.lit(1.0)})
+    components = members_of(frame, len(groups), np.zeros((1, 3), bool)).select("node", "component")
     assert spy.called == (per_task == 80 and runtime_of(spark).name == "spark")
     assert dict(components.collect()) == expected
 

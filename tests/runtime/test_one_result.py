@@ -16,7 +16,7 @@ from helpers import TRIPLE, on_real_spark, one_round, steps, stored, write_table
 
 import kgeval_spark as kg
 from kgeval_spark.files import small
-from kgeval_spark.graph import components
+from kgeval_spark.graph import frames
 from kgeval_spark.graph.io.sources import read_table
 from kgeval_spark.runtime.request import Request
 from kgeval_spark.store.schemas import SCHEMAS, VIEWS
@@ -89,7 +89,7 @@ def test_a_store_is_the_same_and_can_change_hands(spark, awkward, tmp_path, monk
     given, truth = awkward
     ways = {"embedded": {"runtime": "embedded"}, "spark": {"spark": spark}}
     stores = {name: tmp_path / name / "a store's #name? {100%}*" for name in ways}
-    with patch.object(components, "TASK_GROUNDINGS", 400):
+    with patch.object(frames, "TASK_ROWS", 400):
         built = [kg.build(**given, store=stores["embedded"], **ways["embedded"])]
     built.append(kg.build(**given, store=stores["spark"], **ways["spark"]))
     assert [one.runtime for one in built] == list(ways)

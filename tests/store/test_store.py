@@ -1,7 +1,10 @@
 import shutil
 from itertools import count
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
+from deltalake import write_deltalake
 from helpers import ROOT, answer_file, one_round, steps, stored, tables_of, with_and_without_java
 
 import kgeval_spark as kg
@@ -127,3 +130,20 @@ def test_spark_finds_more_rows_than_a_filter_should_list(store, spark):
     nodes = sorted(row["node"] for row in stored(store, "beliefs"))[::2]
     found = tables_of(spark, store).read("beliefs", {"node": [*nodes, *range(2000)]}, ["node"])
     assert sorted(found["node"].to_pylist()) == nodes
+
+
+def test_files_are_added_to_a_table_that_an_older_release_made_narrower(tmp_path):
+    old = {"release": ["a"], "grounding_id": [1], "rule_id": pa.array([0], pa.int32()), "weight": [1.0]}
+    write_deltalake(
+        tmp_path / "groundings", pa.table(old | {"attempt_id": ["s1"]}), partition_by="attempt_id"
+    )
+    new = pa.table(old | {"scale": [2.0], "anchor": [3], "nodes": [[4, 5]]})
+    files = [tmp_path / "rows.parquet", tmp_path / "none.parquet"]
+    for rows, file in zip((new, new.slice(0, 0)), files, strict=True):
+        pq.write_table(rows, file)
+    LocalTables(tmp_path).add_files("groundings", "s2", files)
+    files[0].unlink()
+    tables = LocalTables(tmp_path)
+    found = tables.read("groundings", {}, ["attempt_id", "nodes"]).sort_by("attempt_id")
+    assert found.to_pydict() == {"attempt_id": ["s1", "s2"], "nodes": [None, [4, 5]]}
+    assert [file.name for file in tables.files("groundings", "s2")] == ["rows.parquet"]

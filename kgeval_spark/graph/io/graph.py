@@ -1,10 +1,10 @@
 """From what the user names as the graph to its beliefs, with every row accounted for."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import pyarrow as pa
-from pyspark.sql import SparkSession
+from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from kgeval_spark.errors import InputError
@@ -18,7 +18,7 @@ from kgeval_spark.graph.beliefs import (
     lacks_a_term,
     read_beliefs,
 )
-from kgeval_spark.graph.frames import small_frame
+from kgeval_spark.graph.frames import materialise, small_frame
 from kgeval_spark.graph.io.negation import with_negation
 from kgeval_spark.graph.io.numbers import number_columns, signal_fault
 from kgeval_spark.graph.io.sources import Source, scan_table
@@ -41,7 +41,13 @@ def open_graph(spark: SparkSession, given: Source, how: Reading) -> Table:
     return with_negation(scan_table(spark, given, [TRIPLE], how))
 
 
-def read_graph(table: Table, how: Reading, for_joins: bool, signals: Sequence[str] = ()) -> Graph:
+def read_graph(
+    table: Table,
+    how: Reading,
+    for_joins: bool,
+    signals: Sequence[str] = (),
+    stage: Callable[[DataFrame], DataFrame] = materialise,
+) -> Graph:
     """`signals` are the columns that must hold numbers."""
     filtered = bool(how.include_predicate or how.exclude_predicate)
     # Otherwise `read_beliefs` finds an empty term without a pass of its own.
@@ -61,6 +67,6 @@ def read_graph(table: Table, how: Reading, for_joins: bool, signals: Sequence[st
         rows = [{"chosen": name} for name in how.chosen(sizes)]
         chosen = small_frame(table.frame.sparkSession, rows, chosen=pa.string())
         kept = table.changed(lambda frame: frame.join(chosen, predicate == F.col("chosen"), "left_semi"))
-    beliefs = read_beliefs(kept, for_joins)
+    beliefs = read_beliefs(kept, for_joins, stage)
     excluded = sum(sizes.values()) - beliefs.rows if filtered else 0
     return Graph(beliefs, kept, table, frozenset(sizes or beliefs.predicates), rejected, excluded)

@@ -7,7 +7,6 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pyspark.sql import DataFrame
 
-from kgeval_spark.store.inventory import data_files
 from kgeval_spark.store.schemas import SCHEMAS
 from kgeval_spark.store.store import Attempt
 from kgeval_spark.store.tables import LocalTables
@@ -23,14 +22,16 @@ class EmbeddedTables(LocalTables):
 
     def frame(self, table: str, attempt_id: str) -> DataFrame:
         """Sail reads the files through links, as it would misread some paths."""
-        delta, folder = self._open(table), self._runtime.new_path()
-        files = [file.path for file in data_files(delta) if file.attempt_id == attempt_id] if delta else []
+        files, folder = self.files(table, attempt_id), self._runtime.new_path()
         if not files:
             return self._runtime.upload(SCHEMAS[table].empty_table())
         folder.mkdir()
         for number, file in enumerate(files):
-            (folder / f"{number}.parquet").symlink_to(self._root / table / file)
+            (folder / f"{number}.parquet").symlink_to(file)
         return self._runtime.read(folder)
+
+    def stage(self, release: str, table: str, rows: DataFrame) -> DataFrame:
+        return self._runtime.materialise(rows)
 
     def write_for(self, attempt: Attempt, table: str, rows: DataFrame) -> None:
         schema = SCHEMAS[table]

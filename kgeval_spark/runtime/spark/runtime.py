@@ -2,7 +2,7 @@
 
 import shutil
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from functools import cached_property, partial
@@ -24,16 +24,13 @@ from kgeval_spark.runtime.dispatch import dispatching
 from kgeval_spark.runtime.failures import FAILURES
 from kgeval_spark.runtime.spark import text, trials
 from kgeval_spark.runtime.spark.files import SparkFiles, spark_path
+from kgeval_spark.runtime.spark.folder import FolderTables
 from kgeval_spark.runtime.spark.jvm import DELTA_SETTINGS
-from kgeval_spark.runtime.spark.tables import SparkTables
+from kgeval_spark.runtime.spark.tables import NO_STATISTICS, SparkTables
 from kgeval_spark.runtime.versions import line_of, packages
 
 SCRATCH: ContextVar[str | None] = ContextVar("scratch", default=None)
-_QUICK_PARQUET = {
-    "parquet.enable.dictionary": "false",
-    "parquet.column.statistics.enabled": "false",
-    "parquet.size.statistics.enabled": "false",
-}
+_QUICK_PARQUET = NO_STATISTICS | {"parquet.enable.dictionary": "false"}
 """Scratch files are mostly hashes, and are read whole."""
 
 
@@ -77,16 +74,26 @@ class SparkRuntime(Runtime):
                     if self.files.exists(folder):
                         self.files.delete(folder)
 
+    @property
+    def scratch(self) -> str | None:
+        return SCRATCH.get()
+
     def materialise(self, frame: DataFrame) -> DataFrame:
-        if not (folder := SCRATCH.get()):
+        if not self.scratch:
             return frame.localCheckpoint(storageLevel=StorageLevel.DISK_ONLY)
-        path = f"{folder}/{uuid.uuid4().hex}"
-        frame.write.options(**_QUICK_PARQUET).parquet(path)
-        return self.spark.read.schema(frame.schema).parquet(unglobbed(path))
+        return self.read(self.written(frame, _QUICK_PARQUET), frame.schema)
+
+    def written(self, frame: DataFrame, options: Mapping[str, str]) -> str:
+        """Return a new folder of Parquet files in the scratch folder."""
+        frame.write.options(**options).parquet(folder := f"{self.scratch}/{uuid.uuid4().hex}")
+        return folder
+
+    def read(self, folder: str, schema: StructType) -> DataFrame:
+        return self.spark.read.schema(schema).parquet(unglobbed(folder))
 
     def tables(self, store: Location) -> FrameTables:
         self.check_delta()
-        return SparkTables(self.spark, uri_of(store))
+        return FolderTables(self, path) if (path := local_path(store)) else SparkTables(self, uri_of(store))
 
     @cached_property
     def files(self) -> SparkFiles:

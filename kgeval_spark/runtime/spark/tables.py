@@ -3,10 +3,11 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING
 
 import pyarrow as pa
 from pyspark.errors import AnalysisException
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
 
@@ -21,6 +22,11 @@ from kgeval_spark.store.store import Attempt
 from kgeval_spark.store.tables import STEP_COUNTER, Where, completed, no_rows
 from kgeval_spark.store.upkeep import REMEMBERED_HOURS
 
+if TYPE_CHECKING:
+    from kgeval_spark.runtime.spark.runtime import SparkRuntime
+
+NO_STATISTICS = {"parquet.column.statistics.enabled": "false", "parquet.size.statistics.enabled": "false"}
+_HASHES = ("node", "belief_id", "subject_key", "grounding_id", "anchor", "nodes.list.element")
 _INDEXED_COLUMNS = "delta.dataSkippingNumIndexedCols"
 _PLAIN_TABLE = {
     "delta.enableDeletionVectors": "false",
@@ -43,27 +49,26 @@ _ABSENT = re.compile(
 
 
 class SparkTables:
-    def __init__(self, spark: SparkSession, root: str) -> None:
-        self._spark = spark
+    def __init__(self, runtime: "SparkRuntime", root: str) -> None:
+        self._runtime, self._spark = runtime, runtime.spark
         self._root = root.rstrip("/")
 
     def frame(self, table: str, attempt_id: str) -> DataFrame:
         return self._load(table).where(F.col("attempt_id") == attempt_id)
 
     def write(self, table: str, rows: DataFrame, **options: str) -> None:
-        schema = from_arrow_schema(SCHEMAS[table])
-        typed = rows.select(*(F.col(field.name).cast(field.dataType) for field in schema))
         mode = "overwrite" if table in VIEWS else "append"
-        writer = typed.write.format("delta").mode(mode).partitionBy(*partitioning(table))
+        writer = typed(table, rows).write.format("delta").mode(mode).partitionBy(*partitioning(table))
         with self._writing(table):
             writer.options(mergeSchema="true", **_PLAIN_TABLE, **options).save(self._path(table))
 
+    def stage(self, release: str, table: str, rows: DataFrame) -> DataFrame:
+        return self._runtime.materialise(rows)
+
     def write_for(self, attempt: Attempt, table: str, rows: DataFrame) -> None:
         keyed = rows.withColumns({name: F.lit(value) for name, value in attempt.keys.items()})
-        # A file for each block lets a round read only the blocks that it needs. Other rows lie in
-        # no order, so statistics of their files would skip nothing.
-        options = {"maxRecordsPerFile": "1"} if table == "blocks" else {_INDEXED_COLUMNS: "0"}
-        self.write(table, keyed, **options)
+        unindexed = {} if table == "blocks" else {_INDEXED_COLUMNS: "0"}
+        self.write(table, keyed, **file_options(table), **unindexed)
         attempt.wrote(table)
 
     def read(self, table: str, where: Where, columns: Sequence[str] | None = None) -> pa.Table:
@@ -187,6 +192,21 @@ class SparkTables:
 
     def _path(self, table: str) -> str:
         return f"{self._root}/{table}"
+
+
+def typed(table: str, rows: DataFrame) -> DataFrame:
+    return rows.select(*(F.col(one.name).cast(one.dataType) for one in from_arrow_schema(SCHEMAS[table])))
+
+
+def file_options(table: str) -> dict[str, str]:
+    """A file for each block lets a round read only the blocks that it needs.
+
+    Other rows lie in no order, so statistics would skip nothing. Small row groups let many tasks read a file.
+    """
+    if table == "blocks":
+        return {"maxRecordsPerFile": "1"}
+    no_dictionary = {f"parquet.enable.dictionary#{column}": "false" for column in _HASHES}
+    return NO_STATISTICS | no_dictionary | {"parquet.block.size": str(2**25)}
 
 
 def _as_of(view: DataFrame) -> int:
