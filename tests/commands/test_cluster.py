@@ -12,8 +12,8 @@ from pathlib import Path
 
 import pyspark
 import pytest
-from helpers import QUICK_JVM, ROOT, made_once
-from servers import HOST, free_port, kill, running, wait_for
+from helpers import QUICK_JVM, ROOT, TRIPLE, made_once, stored, write_table
+from servers import HOST, free_port, kill, running, wait_for, wait_until
 
 import kgeval_spark as kg
 
@@ -34,40 +34,36 @@ class Cluster:
             "SPARK_LOCAL_DIRS": str(folder / "local"),
             "SPARK_DAEMON_JAVA_OPTS": QUICK_JVM,
         }
-        self.folder, self._how = folder, {"env": kept | own, "cwd": folder}
-
-        def start(name, kind, ready, *flags):
-            command = [SPARK / "bin" / "spark-class", f"org.apache.spark.deploy.{kind.lower()}.{kind}"]
-            command += [
-                "--host",
-                HOST,
-                "--webui-port",
-                free_port(),
-                "--properties-file",
-                folder / "daemon.conf",
-            ]
-            return stack.enter_context(
-                running([*command, *flags], folder / f"{name}.log", ready, **self._how)
-            )
-
+        self.folder, self.bundle, self._stack = folder, bundle, stack
+        self._how = {"env": kept | own, "cwd": folder}
         (folder / "daemon.conf").write_text("spark.master.rest.enabled false\n")
         self.master = f"spark://{HOST}:{(port := free_port())}"
-        start("master", "Master", "I have been elected leader", "--port", port)
-        sizes = ["--cores", 1, "--memory", "2g"]
-        self.workers = [
-            start(name, "Worker", "Successfully registered", *sizes, "--work-dir", folder / name, self.master)
-            for name in ("one", "two")
-        ]
-        self.bundle = bundle
+        self._start("master", "Master", "I have been elected leader", "--port", port)
+        self.workers = {}
 
-    def submitted(self, log, *arguments, settings=()):
+    def start_workers(self):
+        """Start those that are not running."""
+        for name in ("one", "two"):
+            if name not in self.workers or self.workers[name].poll() is not None:
+                shutil.rmtree(self.folder / name, ignore_errors=True)
+                flags = "--cores", 1, "--memory", "2g", "--work-dir", self.folder / name, self.master
+                self.workers[name] = self._start(name, "Worker", "Successfully registered", *flags)
+
+    def _start(self, name, kind, ready, *flags):
+        command = [SPARK / "bin" / "spark-class", f"org.apache.spark.deploy.{kind.lower()}.{kind}"]
+        command += ["--host", HOST, "--webui-port", free_port()]
+        command += ["--properties-file", self.folder / "daemon.conf", *flags]
+        return self._stack.enter_context(running(command, self.folder / f"{name}.log", ready, **self._how))
+
+    def submitted(self, log, *arguments, settings=(), script=None):
+        self.start_workers()
         _, *flags, job = shlex.split(self.bundle["command"])
         small = ["spark.sql.shuffle.partitions=2", "spark.databricks.delta.snapshotPartitions=1"]
         small += [f"spark.executor.extraJavaOptions={QUICK_JVM} -XX:+UseSerialGC"]
         for setting in [*small, "spark.ui.enabled=false", f"spark.driver.host={HOST}", *settings]:
             flags += ["--conf", setting]
-        command = [SPARK / "bin" / "spark-submit", "--master", self.master, *flags, job, *arguments, "--json"]
-        return running(command, log, "", **self._how)
+        command = [SPARK / "bin" / "spark-submit", "--master", self.master, *flags, script or job]
+        return running([*command, *arguments, "--json"], log, "", **self._how)
 
 
 def result_of(job, log, code=0):
@@ -116,6 +112,37 @@ def test_doctor_finds_executors_without_the_packages_and_the_clusters_own_delta_
     assert "kgeval_spark: missing" in failed["detail"]
 
 
+def test_a_build_survives_the_loss_of_a_worker_while_graphframes_connects_it(cluster, tmp_path):
+    log, store, script = tmp_path / "log", tmp_path / "store", tmp_path / "job.py"
+    ends = {"next": 1, "second": 2}
+    chain = [(f"e{i}", name, f"e{i + step}") for i in range(120) for name, step in ends.items()]
+    graph, rules = write_table(tmp_path / "kg.csv", TRIPLE, chain), tmp_path / "rules.psl"
+    rules.write_text("1: next(X, Y) & next(Y, Z) -> second(X, Z)")
+    # With tasks so small, this chain is left in pieces as a graph of many millions would be.
+    job = (Path(cluster.bundle["folder"]) / "job.py").read_text()
+    job = job.replace("__file__", repr(f"{cluster.bundle['folder']}/job.py"))
+    small_tasks = "from kgeval_spark.graph import frames; frames.TASK_ROWS = 30; main()"
+    script.write_text(job.replace("main()", small_tasks))
+
+    # One executor holds all that is cached or shuffled, and the other worker then starts another.
+    arguments, alone = ("build", graph, "--rules", rules, "--store", store), ["spark.cores.max=1"]
+    with cluster.submitted(log, *arguments, settings=alone, script=script) as job:
+        wait_until(lambda: any(store.glob("_scratch/*/checkpoints/**/_SUCCESS")), log, job)
+        executor = max(cluster.folder.glob("*/app-*/*"), key=lambda path: path.parent.name)
+        kill(cluster.workers[executor.parts[-3]])
+        assert result_of(job, log)["components"] == 1
+    assert -1 < log.read_text().find("Lost executor") < log.read_text().index("Packing blocks")
+    assert not (store / "_scratch").exists()
+
+    kg.build(graph, undisturbed := tmp_path / "undisturbed", rules=rules, runtime="embedded")
+    for table in ("beliefs", "features", "groundings", "ecg_edges", "blocks"):
+        one, other = (
+            sorted(repr(row | {"attempt_id": None}) for row in stored(made, table))
+            for made in (store, undisturbed)
+        )
+        assert one == other, table
+
+
 def test_an_audit_survives_the_loss_of_a_worker(cluster, inputs, tmp_path):
     log, store = tmp_path / "log", tmp_path / "store"
     options = {"size": 20, "max_labels": 40, "margin": 0}
@@ -137,7 +164,7 @@ def test_an_audit_survives_the_loss_of_a_worker(cluster, inputs, tmp_path):
         # Strike when the worker has taken on a task of the second round.
         executor = max((cluster.folder / "two").glob("*/*/stderr"))
         wait_for("Running task", executor, job, after=len(executor.read_text()))
-        kill(cluster.workers[1])
+        kill(cluster.workers["two"])
         found = result_of(job, log)
     assert "Lost executor" in log.read_text()
     assert not (store / "_scratch").exists()

@@ -37,7 +37,11 @@ def running(command, log, ready, **how):
 
 
 def wait_for(text, log, process, after=0):
+    wait_until(lambda: text in log.read_text()[after:], log, process)
+
+
+def wait_until(condition, log, process):
     end = time.monotonic() + 400
-    while text not in log.read_text()[after:]:
+    while not condition():
         assert process.poll() is None and time.monotonic() < end, log.read_text()[-5000:]
         time.sleep(0.05)

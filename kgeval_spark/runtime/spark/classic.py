@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,7 @@ from kgeval_spark.files.location import Location
 from kgeval_spark.runtime.base import NamedTrial
 from kgeval_spark.runtime.spark.files import SparkFiles
 from kgeval_spark.runtime.spark.jvm import JAVAS, has_class, is_local, jars_of
-from kgeval_spark.runtime.spark.runtime import SCRATCH, SparkRuntime
+from kgeval_spark.runtime.spark.runtime import SparkRuntime
 
 
 class HadoopFiles(SparkFiles):
@@ -48,16 +48,17 @@ class ClassicRuntime(SparkRuntime):
 
     def large_frames(self) -> AbstractContextManager[object]:
         """Parquet takes longer to start than a checkpoint, but large frames are read back far faster."""
-        return nullcontext() if SCRATCH.get() else self.scratch_under(pyspark.SparkFiles.getRootDirectory())
+        return nullcontext() if self.scratch else self.scratch_under(pyspark.SparkFiles.getRootDirectory())
 
     def components(self, links: DataFrame) -> DataFrame | None:
         if not self._has_graphframes:
             return None
 
         vertices = links.select(F.explode(F.array("src", "dst")).alias("id")).distinct()
-        found = GraphFrame(vertices, links).connectedComponents(
-            algorithm="two_phase", broadcastThreshold=-1, use_local_checkpoints=True
-        )
+        with self._checkpoints() as lasting:
+            found = GraphFrame(vertices, links).connectedComponents(
+                algorithm="two_phase", broadcastThreshold=-1, use_local_checkpoints=not lasting
+            )
         names = found.groupBy("component").agg(F.min("id").alias("smallest"))
         named = found.join(names, "component", "inner")
         components = self.materialise(
@@ -65,6 +66,19 @@ class ClassicRuntime(SparkRuntime):
         )
         found.unpersist()
         return components
+
+    @contextmanager
+    def _checkpoints(self) -> Iterator[bool]:
+        """Yield whether they outlive an executor. They go to the caller's folder for them, or to ours."""
+        context: Any = self.spark.sparkContext
+        lasting = bool(self.scratch) and not self.on_one_machine
+        if ours := lasting and not context.getCheckpointDir():
+            context.setCheckpointDir(f"{self.scratch}/checkpoints")
+        try:
+            yield lasting
+        finally:
+            if ours:
+                context.setCheckpointDir(None)
 
     @cached_property
     def files(self) -> SparkFiles:
