@@ -9,7 +9,7 @@ from kgeval_spark.identity import digest_of
 TABLES_BY_VERSION = {
     2: "8e037e20a405ff1a3673cfae",
     3: "d727d3b7c17c497fb979c906",
-    4: "d727d3b7c17c497fb979c906",
+    4: "f3574bbdf5f7356789c6cd9f",
 }
 
 

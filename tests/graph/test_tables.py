@@ -6,6 +6,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from helpers import TRIPLE
+from pyspark.sql import functions as F
 
 from kgeval_spark import InputError, belief_id
 from kgeval_spark.files.small import read_rows, read_small
@@ -121,8 +122,8 @@ def test_spark_names_beliefs_as_python_does_and_keeps_every_source(spark):
     ids = [belief_id(*row[:3]) for row in rows[1:]]
     nodes = nodes_of(ids, beliefs.salt).tolist()
     found = [
-        (row.belief_id, row.node, row.subject, [source.columns["a.b_`c`"] for source in row.sources])
-        for row in beliefs.frame.orderBy("subject").collect()
+        (row.belief_id, row.node, row.subject, [cells["a.b_`c`"] for cells in row.sources])
+        for row in beliefs.frame.withColumn("sources", F.col("sources.columns")).orderBy("subject").collect()
     ]
     assert found == [(ids[0], nodes[0], "http://x/é", ["book", "web"]), (ids[1], nodes[1], "日本", [""])]
     assert (beliefs.rows, beliefs.predicates) == (3, {"p": 1, "q": 1})
