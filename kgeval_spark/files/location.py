@@ -42,3 +42,8 @@ def uri_of(location: Location) -> str:
 def file_uri(path: Path) -> str:
     """Hadoop takes the characters of a path as they are, where `as_uri` would escape them."""
     return f"file:///{path.as_posix().removeprefix('/')}"
+
+
+def path_of(uri: str) -> Path:
+    """Undo `file_uri`. `local_path` would take a `#` or `%` in it for a URI's own."""
+    return Path(uri.removeprefix("file:///" if os.name == "nt" else "file://"))

@@ -156,7 +156,8 @@ def _checked(rows: DataFrame, beliefs: Beliefs, plans: Plans, place: int) -> Dat
     kinds = {"reflexive": pa.bool_(), "unequal": pa.int32(), "last": pa.bool_()}
     rows = _with_operands(rows, "rule_id", operands, _terms(place + 1), beliefs.key_salt, flags, **kinds)
     fits = [~F.col("reflexive") | (F.col(atom.subject) == F.col(atom.object))]
-    fits += [F.col(atom.node) != F.col(atom_at(0).node)] * bool(place)
+    if place:
+        fits.append(F.col(atom.node) != F.col(atom_at(0).node))
     fits += [
         (F.col("unequal") <= n) | (F.col(f"left{n}") != F.col(f"right{n}"))
         for n in range(max(len(join.unequal) for join in joins.values()))

@@ -127,7 +127,7 @@ def test_a_build_survives_the_loss_of_a_worker_while_graphframes_connects_it(clu
     # One executor holds all that is cached or shuffled, and the other worker then starts another.
     arguments, alone = ("build", graph, "--rules", rules, "--store", store), ["spark.cores.max=1"]
     with cluster.submitted(log, *arguments, settings=alone, script=script) as job:
-        wait_until(lambda: any(store.glob("_scratch/*/checkpoints/**/_SUCCESS")), log, job)
+        wait_until(lambda: any(store.glob("_scratch/*/checkpoints/*/rdd-*/part-*")), log, job)
         executor = max(cluster.folder.glob("*/app-*/*"), key=lambda path: path.parent.name)
         kill(cluster.workers[executor.parts[-3]])
         assert result_of(job, log)["components"] == 1

@@ -11,7 +11,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
 
-from kgeval_spark.files.location import file_uri, local_path, unglobbed
+from kgeval_spark.files.location import file_uri, path_of, unglobbed
 from kgeval_spark.runtime.base import local_frame
 from kgeval_spark.runtime.spark.tables import SparkTables, file_options, typed
 from kgeval_spark.store.schemas import SCHEMAS
@@ -50,9 +50,8 @@ class FolderTables(SparkTables):
                 keyed = rows.withColumns({name: F.lit(value) for name, value in attempt.keys.items()})
                 with self._writing(table):
                     folder = runtime.written(_in_files(table, keyed), file_options(table))
-            path = local_path(folder)
-            assert path, "a local store has a local scratch folder"
-            self._local.add_files(table, attempt.id, sorted(path.glob("*.parquet")))
+            files = [file for file in path_of(folder).iterdir() if file.suffix == ".parquet"]
+            self._local.add_files(table, attempt.id, sorted(files))
         attempt.wrote(table)
 
 
