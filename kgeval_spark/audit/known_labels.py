@@ -58,7 +58,6 @@ class KnownLabels:
             "This audit has a random sample already.": declared and declared != beliefs,
             "This audit has drawn its own sample, and a declared one must come first. "
             "Another --audit NAME can take it.": audit.progress.opened and not declared,
-            "This audit's strategy makes no use of a sample.": not audit.settings.has_interval,
         }
         for fault, found in faults.items():
             if found:

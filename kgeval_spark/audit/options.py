@@ -67,10 +67,6 @@ def merged(stored: Mapping[str, Any], options: Mapping[str, Any], started: bool,
         )
     if settings.objective == "gate" and settings.min_accuracy is None and not settings.aims_at_change:
         raise KgevalError("--objective gate needs --min-accuracy, --max-drop or --max-loss.")
-    if (settings.objective == "gate" or settings.second_look) and not settings.has_interval:
-        raise KgevalError(
-            f"The strategy {settings.strategy} has no interval, which a gate or a second look needs."
-        )
     if settings.objective == "keep" and (settings.precision is None or settings.strategy != "assisted"):
         raise KgevalError("--objective keep needs --precision, and --strategy assisted.")
     _check_votes(settings)

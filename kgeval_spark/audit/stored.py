@@ -22,6 +22,7 @@ from kgeval_spark.estimation.engine import Engine
 from kgeval_spark.estimation.memo import Memo
 from kgeval_spark.estimation.observations import Observations
 from kgeval_spark.estimation.strategies.keep import Certificate
+from kgeval_spark.estimation.strategies.random_check import with_seed_weights
 from kgeval_spark.estimation.successive.occasions import Occasions
 from kgeval_spark.estimation.successive.strategy import obstacle
 from kgeval_spark.identity import digest_of
@@ -128,6 +129,7 @@ class StoredAudit:
         in_scope = np.sort(self.loop.strategy.rows(np.array(list(found.answers), np.int64)).node).tolist()
         found.answers = {node: found.answers[node] for node in in_scope}
         draws = [draw_of(row) for row in self.assignments.draws if row["batch"] <= closed]
+        draws = with_seed_weights(draws, self.engine)
         return found.entered(draws if self.assignments.declared else map(undeclared, draws))
 
     def basis(self, closed: int, whole: bool) -> str:

@@ -11,6 +11,7 @@ from kgeval_spark.building.spec import BuildSpec
 from kgeval_spark.errors import KgevalError
 from kgeval_spark.files.columns import TRIPLE
 from kgeval_spark.graph.column_features import ColumnFeatures, column_features
+from kgeval_spark.graph.confidence import with_confidence
 from kgeval_spark.graph.frames import content_digest
 from kgeval_spark.graph.groups import Groups, find_groups
 from kgeval_spark.graph.io.annotations import Signals, own_signals, read_costs, read_signals
@@ -58,7 +59,7 @@ def graph_of(spark: SparkSession, spec: BuildSpec, given: Source) -> Graph:
 
 
 def rules_for(graph: Graph, spec: BuildSpec, of_ontology: Sequence[Rule]) -> list[Rule]:
-    given = fit_names([*spec.rules, *of_ontology], graph.beliefs.predicates)
+    given = with_confidence(fit_names([*spec.rules, *of_ontology], graph.beliefs.predicates), graph.beliefs)
     try:
         mined = mine_rules(graph.beliefs, spec.mining) if spec.mining else []
     except KgevalError as error:

@@ -14,7 +14,7 @@ from kgeval_spark.rules.formats.reading import read_rules
 from kgeval_spark.rules.limits import MAX_RULES
 from kgeval_spark.rules.ontology.reading import read_ontologies
 
-LOGIC_VERSION = 3
+LOGIC_VERSION = 4
 """Raise it when the same inputs would give other tables, so that `build` makes a stored release again."""
 
 
@@ -56,7 +56,8 @@ class BuildSpec:
 
     def fingerprint(self, *tables: object) -> str:
         limits = [self.limits.cap, self.limits.max_block_size] if self.has_rules else None
-        rules = list(map(str, self.rules)), repr(self.ontology) if self.ontology else None, repr(self.mining)
+        written = [(str(rule), rule.weighted) for rule in self.rules]
+        rules = written, repr(self.ontology) if self.ontology else None, repr(self.mining)
         return digest_of([LOGIC_VERSION, tables, rules, limits])
 
     def _how(self, kind: str) -> Reading:

@@ -41,11 +41,6 @@ def suspects(store: Location, target: Target, top: int, unlabelled: bool) -> Sus
 def slices(store: Location, target: Target) -> Slices:
     with Workspace(store, target.runs.request()) as workspace:
         audit = open_audit(workspace, target.release, target.audit, target.engine)
-        if not audit.settings.has_interval:
-            raise KgevalError(
-                f"The labels of --strategy {audit.settings.strategy} are no random sample, so they cannot "
-                "show slices. Start another audit with --audit NAME."
-            )
         strategy, observed = audit.loop.strategy, audit.observed(audit.progress.closed)
         found = slices_of(slice_rows(audit.release, audit.scope, strategy, observed))
         terms = (getattr(example, part) for one in found for example in one.examples for part in TRIPLE)

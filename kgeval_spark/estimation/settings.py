@@ -146,12 +146,8 @@ class Settings(BaseModel):
         return 0 if self.question == "evidence" else self.max_age
 
     @property
-    def has_interval(self) -> bool:
-        return self.strategy in ("assisted", "random", "twcs")
-
-    @property
     def has_second_look(self) -> bool:
-        return self.has_interval and (bool(self.experts) if self.second_look is None else self.second_look)
+        return bool(self.experts) if self.second_look is None else self.second_look
 
     @property
     def checkers(self) -> list[str]:
@@ -162,7 +158,7 @@ class Settings(BaseModel):
     @property
     def overlaps_unasked(self) -> bool:
         """Several checkers do, unless votes or a second look already show their errors."""
-        shown = self.votes > 1 or self.has_second_look or not self.has_interval
+        shown = self.votes > 1 or self.has_second_look or self.allocation == "paper"
         return self.overlap is None and len(self.checkers) > 1 and not shown
 
     @property

@@ -39,7 +39,7 @@ class Shortlists:
         asked = _asked(whole, empty, moved, search)
         found = self._engine.on_blocks(
             lambda block, runner: (
-                runner.candidates_at(moved, empty.sure, search)
+                runner.candidates_at(moved, empty, search)
                 if block < pieces
                 else runner.candidates(whole.get(block, empty), search)
             ),
@@ -81,7 +81,7 @@ def _asked(whole: Mapping[int, Evidence], empty: Evidence, moved: Moved, search:
     ]
     terms = (search.count, search.given_costs, search.most_cost, search.shortlist)
     return {
-        "terms": np.array(repr((*terms, empty.threshold, empty.spread))),
+        "terms": np.array(repr((*terms, empty.threshold, empty.spread, empty.ceilings))),
         "floor": np.array(search.floor),
         "nodes": np.concatenate([nodes for nodes, *_ in said]),
         "marks": np.concatenate([xxhash64(*columns) for columns in said]),

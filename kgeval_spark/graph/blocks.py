@@ -108,7 +108,9 @@ def lay_out(groundings: DataFrame, packing: Packing, costs: DataFrame | None) ->
             .join(costs, "node", "left")
             .fillna(1.0, "cost")
         )
-    by_block = placed.select(F.col("home").alias("block_id"), "grounding_id", "nodes", "negated", "weight")
+    by_block = placed.select(
+        F.col("home").alias("block_id"), "grounding_id", "nodes", "negated", "weight", "rule_id"
+    )
     schema = "block_id int, owned array<long>, boundary array<long>, groundings long, arrays binary"
     return runtime_of(beliefs.sparkSession).cogroup(
         by_block, beliefs, "block_id", packing.blocks, _block_row, schema
@@ -123,6 +125,7 @@ def _block_row(groundings: pa.Table, beliefs: pa.Table) -> pa.Table:
         atoms.flatten().to_numpy(),
         groundings["negated"].combine_chunks().flatten().to_numpy(zero_copy_only=False),
         groundings["weight"].to_numpy(),
+        groundings["rule_id"].to_numpy(),
         nodes[beliefs["owned"].to_numpy()],
     )
     block.costs[locate(block.nodes, nodes)[0]] = beliefs["cost"].to_numpy()

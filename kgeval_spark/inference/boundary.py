@@ -16,6 +16,7 @@ from kgeval_spark.arrays import Ints, locate
 from kgeval_spark.errors import KgevalError
 from kgeval_spark.inference.block import Block, union
 from kgeval_spark.inference.jobs import MAX_BOUNDARY, BeliefScores, Bounds, Evidence, Moved, Trace
+from kgeval_spark.inference.weights import Tests
 
 if TYPE_CHECKING:
     from kgeval_spark.inference.runner import Runner
@@ -48,6 +49,10 @@ class Boundary:
             if sum(len(report.weights) for report in reports.values()) > MAX_BOUNDARY:
                 raise KgevalError(TOO_STRAINED)
             self.checked, self.reports, self._runner = wider, reports, None
+
+    def tests(self, evidence: Evidence) -> Tests:
+        """They are complete once the evidence is settled, with any weights: labels can strain each one."""
+        return self._holding(evidence.nodes).tests(evidence)
 
     def trace(self, evidence: Evidence, node: int) -> Trace:
         """Call this once the evidence is settled."""

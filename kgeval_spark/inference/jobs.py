@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any, Literal, TypeVar
 
 import numpy as np
@@ -25,6 +25,8 @@ TRIAL_LIMIT = 2_000
 Spread = Literal["soft", "fixed", "cascade"]
 """How labels reach other beliefs. `soft` is PSL. So is `fixed`, but what a step infers is evidence from
 then on, as in the paper's loop. `cascade` copies a label to its neighbours that have none."""
+Ceilings = tuple[tuple[int, float], ...]
+"""The rules that labels contradict, by id, each with the most that a grounding of it may weigh."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,7 @@ class Evidence:
     steps: Ints
     threshold: float
     spread: Spread
+    ceilings: Ceilings = ()
 
     @property
     def sure(self) -> float:
@@ -43,10 +46,11 @@ class Evidence:
         return self.threshold - 0.5 - 1e-9
 
     def take(self, rows: Ints | slice) -> "Evidence":
-        return Evidence(self.nodes[rows], self.values[rows], self.steps[rows], self.threshold, self.spread)
+        return replace(self, nodes=self.nodes[rows], values=self.values[rows], steps=self.steps[rows])
 
     def digest(self) -> str:
-        return _digest(self.nodes, self.values, self.steps, np.array([self.threshold]), np.array(self.spread))
+        terms = map(np.array, ([self.threshold], self.spread, self.ceilings))
+        return _digest(self.nodes, self.values, self.steps, *terms)
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,7 @@
 """Answer the driver's requests for one block. This runs on an executor, or in process."""
 
+from functools import cached_property
+
 import numpy as np
 
 from kgeval_spark.arrays import Floats, Ints, Mask, locate
@@ -9,6 +11,7 @@ from kgeval_spark.inference.jobs import (
     MAX_BOUNDARY,
     BeliefScores,
     Bounds,
+    Ceilings,
     Evidence,
     Moved,
     Search,
@@ -18,6 +21,7 @@ from kgeval_spark.inference.jobs import (
 from kgeval_spark.inference.ranking import best_candidates
 from kgeval_spark.inference.solver import Solver
 from kgeval_spark.inference.tracing import sources_of
+from kgeval_spark.inference.weights import Tester, Tests, lowered
 from kgeval_spark.rules.model import MAX_BODY_ATOMS
 
 _MOVED = 1e-3
@@ -52,6 +56,9 @@ class Runner:
             self._block.nodes[listed], np.clip(shifts[listed] + 0.5, 0, 1), self._fixed_at[listed]
         )
 
+    def tests(self, evidence: Evidence) -> Tests:
+        return self._tester.tests(evidence)
+
     def candidates(self, evidence: Evidence, search: Search) -> list[Candidate]:
         self._solve(evidence)
         return best_candidates(self._block, self._solver, self._counted, evidence.sure, search)
@@ -73,7 +80,7 @@ class Runner:
                 now = evidence.steps == step
                 solver.fix(self._places(evidence.nodes[now]), evidence.values[now] - 0.5)
             shifts = solver.shifts
-            sources, hops = sources_of(block, shifts, solver.fixed, start)
+            sources, hops = sources_of(block, solver.weights, shifts, solver.fixed, start)
         listed = np.flatnonzero(shifts)
         scores = BeliefScores(block.nodes[listed], shifts[listed] + 0.5, self._fixed_at[listed])
         self._reset()
@@ -103,18 +110,22 @@ class Runner:
         strained = np.flatnonzero(worst + 1 - np.diff(block.starts) / 2 > 0)
         return block.part(strained[: MAX_BOUNDARY + 1], places[found])  # one too many is enough to refuse
 
-    def candidates_at(self, moved: Moved, sure: float, search: Search) -> list[Candidate]:
+    def candidates_at(self, moved: Moved, terms: Evidence, search: Search) -> list[Candidate]:
         """For a piece: the gains that its own groundings give, from the scores of the whole component."""
-        self._reset()
+        self._reset(terms.ceilings)
         places, found = locate(self._block.nodes, moved.nodes)
         places, shifts = places[found], moved.shifts[found]
         # What inferred a boundary belief is mostly in its owner, and would not give way to a trial.
-        held = ~self._block.owned[places] & (np.abs(shifts) >= sure)
+        held = ~self._block.owned[places] & (np.abs(shifts) >= terms.sure)
         self._solver.load(places, shifts, moved.fixed[found] | held)
-        return best_candidates(self._block, self._solver, self._counted, sure, search)
+        return best_candidates(self._block, self._solver, self._counted, terms.sure, search)
 
-    def _reset(self) -> None:
-        self._solver.reset()
+    @cached_property
+    def _tester(self) -> Tester:
+        return Tester(self._block)
+
+    def _reset(self, ceilings: Ceilings = ()) -> None:
+        self._solver.reset(lowered(self._block.weights, self._block.rules, ceilings))
         self._fixed_at.fill(-1)
         self._solved = (0, "")
 
@@ -123,7 +134,7 @@ class Runner:
         whole_steps = done >= len(evidence.steps) or evidence.steps[done] != evidence.steps[done - 1]
         if not (done and whole_steps and evidence.take(slice(done)).digest() == digest):
             done = 0
-            self._reset()
+            self._reset(evidence.ceilings)
         for step in np.unique(evidence.steps[done:]):
             now = evidence.steps == step
             labelled, answers = self._places(evidence.nodes[now]), evidence.values[now] - 0.5
@@ -158,7 +169,7 @@ class Runner:
 def compile_kernels() -> None:
     """Run every kernel once, which fills numba's cache on disk for later commands."""
     one, both = np.zeros(1, np.int64), np.arange(2)
-    runner = Runner(make_block(one, one + 2, both, np.zeros(2, bool), np.ones(1), both))
-    runner.scores(Evidence(one, np.ones(1), one, 0.8, "soft"))
+    runner = Runner(make_block(one, one + 2, both, np.zeros(2, bool), np.ones(1), one, both))
+    runner.scores(evidence := Evidence(one, np.ones(1), one, 0.8, "soft"))
     nothing = Moved(one[:0], np.zeros(0), np.zeros(0, bool))
-    runner.candidates_at(nothing, 0.3, Search(1, 0.0, one[:0], False, shortlist=True))
+    runner.candidates_at(nothing, evidence, Search(1, 0.0, one[:0], False, shortlist=True))

@@ -18,7 +18,7 @@ class Solver:
         beliefs, groundings = len(block.nodes), len(block.weights)
         incidence = kernels.incidence(beliefs, block.starts, block.members, block.signs)
         self._graph = kernels.Incidence._make(
-            (block.starts, block.members, block.signs, block.weights, *incidence, PRIOR)
+            (block.starts, block.members, block.signs, block.weights.copy(), *incidence, PRIOR)
         )
         self._state = kernels.State(np.zeros(beliefs), np.zeros(beliefs, bool), *np.zeros((3, beliefs)))
         self.implies = np.bincount(block.members[block.signs > 0], minlength=beliefs)
@@ -46,7 +46,12 @@ class Solver:
     def fixed(self) -> Mask:
         return self._state.fixed
 
-    def reset(self) -> None:
+    @property
+    def weights(self) -> Floats:
+        return self._graph.weights
+
+    def reset(self, weights: Floats) -> None:
+        self.weights[:] = weights
         for array in (*self._state, self.extent):
             array.fill(0)
         self._work.slack[:-1] = 0.5

@@ -8,7 +8,7 @@ from kgeval_spark.inference.block import Block
 from kgeval_spark.inference.jobs import STRAINED
 
 
-def sources_of(block: Block, shifts: Floats, fixed: Mask, start: Ints) -> tuple[Ints, Ints]:
+def sources_of(block: Block, weights: Floats, shifts: Floats, fixed: Mask, start: Ints) -> tuple[Ints, Ints]:
     """Return the fixed beliefs that reach `start` (one belief or none), and across how many groundings.
 
     A grounding that is not strained has no say in the optimum, and nothing passes through a fixed belief.
@@ -17,7 +17,7 @@ def sources_of(block: Block, shifts: Floats, fixed: Mask, start: Ints) -> tuple[
         return start[:0], start[:0]
     beliefs, sizes = len(block.nodes), np.diff(block.starts)
     strain = np.add.reduceat(block.signs * shifts[block.members], block.starts[:-1]) + 1 - sizes / 2
-    edges = np.repeat(strain > STRAINED, sizes)
+    edges = np.repeat((strain > STRAINED) & (weights > 0), sizes)
     members, groundings = block.members[edges], beliefs + np.repeat(np.arange(len(sizes)), sizes)[edges]
     free = ~fixed[members]
     ends = np.concatenate([[members[free], groundings[free]], [groundings, members]], axis=1).astype(np.int32)

@@ -44,6 +44,7 @@ class PredicateStatus:
     low: float | None
     high: float | None
     inferred: float
+    inferred_accuracy: float | None = None
 
 
 @dataclass(frozen=True)
@@ -120,6 +121,7 @@ class Status:
     unsure_high: float | None = None
     skipped_width: float | None = None
     measured_hours: float | None = None
+    inferred_accuracy: float | None = None  # under the paper's strategies, its mean of labels and inferences
     estimator: str | None = None
     baseline: str | None = None
     judged_by: str | None = None  # checker, consensus or experts
@@ -196,3 +198,6 @@ class Simulation:
     corrected_mae: float | None = None
     corrected_half_width: float | None = None
     corrected_coverage: float | None = None
+    inferred_accuracy: float | None = None  # the paper's mean, under its strategies, with its errors
+    inferred_mae: float | None = None
+    inferred_predicate_mae: float | None = None

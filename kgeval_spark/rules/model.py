@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from kgeval_spark.errors import InputError
 
@@ -43,6 +43,8 @@ class Rule:
     body: tuple[Atom, ...]
     head: Atom
     unequal: tuple[tuple[Term, Term], ...] = ()
+    weighted: bool = field(default=True, compare=False, repr=False)
+    """False for a path that came with no weight, to which a build gives its confidence."""
 
     @property
     def atoms(self) -> tuple[Atom, ...]:

@@ -127,7 +127,9 @@ def _bare_rule(rule: Rule) -> Rule:
         return replace(term, name=_bare(term.name))
 
     head, *body = (Atom(_bare(a.predicate), term(a.subject), term(a.object), a.negated) for a in rule.atoms)
-    return Rule(rule.weight, tuple(body), head, tuple((term(a), term(b)) for a, b in rule.unequal))
+    return replace(
+        rule, body=tuple(body), head=head, unequal=tuple((term(a), term(b)) for a, b in rule.unequal)
+    )
 
 
 def _bare(name: str) -> str:

@@ -36,6 +36,15 @@ def path_rule(body: Sequence[PathStep], head: PathStep) -> Rule:
     return Rule(1.0, tuple(step.atom(*link) for step, link in zip(body, links, strict=True)), head.atom(X, Y))
 
 
+def path_of(rule: Rule) -> list[PathStep]:
+    """Return the head's step and then the body's, of a rule whose body is a path from X to Y."""
+    steps, at = [PathStep(rule.head.predicate, rule.head.subject != X)], X
+    for atom in rule.body:
+        steps.append(PathStep(atom.predicate, atom.subject != at))
+        at = atom.subject if steps[-1].back else atom.object
+    return steps
+
+
 def functional_rule(step: PathStep) -> Rule:
     """The step leads from any term to one other at most."""
     start, end = (Y, X) if step.back else (X, Y)

@@ -28,7 +28,7 @@ def estimate_of(row: dict[str, Any], progress: Progress) -> dict[str, Any]:
         row = row | dict.fromkeys(("corrected_accuracy", "corrected_low", "corrected_high", "worker_error"))
     row = row | {"judged_by": "consensus" if corrected else "checker", "looks": row["batches"]}
     if row["low"] is None:
-        return row
+        return row | {"inferred_accuracy": row["accuracy"]}
     below, above = (
         0 if row[f"unsure_{end}"] is None else abs(row[end] - row[f"unsure_{end}"]) for end in ("low", "high")
     )

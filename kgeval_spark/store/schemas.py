@@ -58,6 +58,7 @@ SCHEMAS = {
         labelled_heads=_LONG,
         agreeing_heads=_LONG,
         agreement=_REAL,
+        learned_weight=_REAL,
     ),
     "groundings": _of_release(grounding_id=_LONG, rule_id=_INT, weight=_REAL),
     "ecg_edges": _of_release(grounding_id=_LONG, belief_id=_TEXT, role=_TEXT, negated=_FLAG),
@@ -183,6 +184,7 @@ SCHEMAS = {
         known_true=_LONG,
         known_false=_LONG,
         declared=_LONG,
+        inferred_accuracy=_REAL,
         # What a gate needs to widen the interval of a fixed sample.
         fixed_low=_REAL,
         fixed_high=_REAL,
@@ -240,6 +242,7 @@ SCHEMAS = {
         low=_REAL,
         high=_REAL,
         inferred=_REAL,
+        inferred_accuracy=_REAL,
     ),
     "suspects": _of_audit(
         rank=_INT,

@@ -8,7 +8,7 @@ from scipy.optimize import lsq_linear
 from kgeval_spark.audit.simulation.crowd import SimulatedCrowd
 from kgeval_spark.audit.simulation.simulator import finish
 from kgeval_spark.estimation.rows import LOG_COST, Rows
-from kgeval_spark.inference.block import make_block
+from kgeval_spark.inference.block import NO_RULE, make_block
 from kgeval_spark.release.local_engine import LocalEngine
 
 
@@ -34,6 +34,15 @@ def brute_force_groundings(triples, rule):
     return list(extend(rule.atoms, {}, ()))
 
 
+class Weight(float):
+    """A weight that names its rule, so that labels can lower it."""
+
+    def __new__(cls, value, rule):
+        weight = super().__new__(cls, value)
+        weight.rule = rule
+        return weight
+
+
 def block_of(groundings, owned=None):
     """Each grounding is (weight, [(node, negated), ...]) with its head first."""
     atoms = [atom for _, members in groundings for atom in members]
@@ -43,6 +52,7 @@ def block_of(groundings, owned=None):
         np.array([node for node, _ in atoms], int),
         np.array([negated for _, negated in atoms]),
         np.array([weight for weight, _ in groundings], float),
+        np.array([getattr(weight, "rule", NO_RULE) for weight, _ in groundings], int),
         np.unique([node for node, _ in atoms]) if owned is None else np.array(owned),
     )
 

@@ -73,6 +73,7 @@ def _headline(
         "low": assessment.estimate.low,
         "high": assessment.estimate.high,
         "inferred": float(breakdown.inferred.sum() / beliefs.sum()),
+        "inferred_accuracy": breakdown.inferred_mean,
         "reused": len(strategy.view(observed).answers.keys() - {draw.node for draw in observed.asked}),
         "hours": spent_in_all(Observations(extra=observed.extra).entered(answered), "entity") / 3600,
         "spent": money_spent(observed.copy().entered(early), strategy.settings),
@@ -84,6 +85,7 @@ def _headline(
 
 
 def _predicate_rows(predicates: list[str], beliefs: Ints, breakdown: Breakdown) -> list[dict[str, Any]]:
+    means = breakdown.inferred_accuracy
     return [
         {
             "predicate": predicates[p],
@@ -91,6 +93,7 @@ def _predicate_rows(predicates: list[str], beliefs: Ints, breakdown: Breakdown) 
             "labels": int(breakdown.labels[p]),
             "inferred": float(breakdown.inferred[p] / beliefs[p]),
             **{name: _figure(getattr(breakdown, name)[p]) for name in ("accuracy", "low", "high")},
+            "inferred_accuracy": None if means is None else _figure(means[p]),
         }
         for p in np.flatnonzero(beliefs)
     ]

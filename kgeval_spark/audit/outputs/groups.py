@@ -6,7 +6,6 @@ from typing import Any
 
 from kgeval_spark.estimation.estimators.domains import estimate_domain, sample_of
 from kgeval_spark.estimation.observations import Observations
-from kgeval_spark.estimation.response_error.response import Response
 from kgeval_spark.estimation.strategies.base import Strategy
 from kgeval_spark.release.release import Release
 from kgeval_spark.runtime.belief_set import BeliefSet
@@ -27,7 +26,7 @@ def group_rows(
     ).to_pylist():
         members[row["group_id"]].append(row["node"])
     labels, sample, rows = view.labels(), sample_of(view.draws), []
-    response = strategy.response(observed) if strategy.settings.has_interval else Response(observed)
+    response = strategy.response(observed)
     for row in groups:
         if size := sizes.get(row["group_id"]):
             known = sorted(members[row["group_id"]])

@@ -21,7 +21,7 @@ def judge_rows(release: Release, strategy: Strategy, observed: Observations) -> 
     view, summary, detail = strategy.view(observed), strategy.engine.summary, release.judging.detail
     answers = view.labels()
     rows = strategy.engine.rows(np.array(list(answers), np.int64))
-    shares = shares_of(view, summary.size) if strategy.settings.has_interval else {}
+    shares = shares_of(view, summary.size)
     labels = np.array([answers[node] for node in rows.node.tolist()], bool)
     weights = np.array([shares.get(node) or 1 / summary.size for node in rows.node.tolist()])
     judged = release.reader.judged(["log_odds"], node=rows.node.tolist())

@@ -119,5 +119,5 @@ def _apart(old: StoredAudit, new: StoredAudit) -> Turnover:
 
 def _answers(audit: StoredAudit) -> tuple[Observations, Response]:
     strategy, observed = audit.loop.strategy, audit.observed(audit.progress.closed)
-    response = strategy.response(observed) if audit.settings.has_interval else Response(observed)
+    response = strategy.response(observed)
     return strategy.view(observed), response

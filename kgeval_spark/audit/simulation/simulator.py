@@ -18,6 +18,7 @@ from kgeval_spark.estimation.engine import Engine
 from kgeval_spark.estimation.observations import Observations
 from kgeval_spark.estimation.response_error.consensus import shows_error_rate
 from kgeval_spark.estimation.settings import Settings
+from kgeval_spark.estimation.strategies.base import Breakdown
 from kgeval_spark.estimation.strategies.keep import Keep
 from kgeval_spark.estimation.strategies.sampled import Sampled
 from kgeval_spark.estimation.successive.occasions import EarlierResult, Occasions, pool_of
@@ -51,6 +52,9 @@ class Repeat:
     kept: float | None = None
     recall: float | None = None
     held: bool | None = None
+    inferred_accuracy: float | None = None
+    inferred_mae: float | None = None
+    inferred_predicate_mae: float | None = None
 
 
 class Earlier(NamedTuple):
@@ -159,7 +163,18 @@ class Simulator:
             wrong_labels=crowd.wrong,
             error_bound=error_bound(votes, self._worker_error) if self._worker_error else None,
             **self._kept(strategy, observed) if isinstance(strategy, Keep) else {},
+            **self._inferred(breakdown),
         )
+
+    def _inferred(self, breakdown: Breakdown) -> dict[str, Any]:
+        if (mean := breakdown.inferred_mean) is None or breakdown.inferred_accuracy is None:
+            return {}
+        by_predicate = np.nan_to_num(breakdown.inferred_accuracy[self._present], nan=mean)
+        return {
+            "inferred_accuracy": mean,
+            "inferred_mae": abs(mean - self.truth),
+            "inferred_predicate_mae": float(np.abs(by_predicate - self._predicate_truth).mean()),
+        }
 
     def _kept(self, strategy: Keep, observed: Observations) -> dict[str, Any]:
         found, rows = strategy.selection(observed), self._engine.rows(self._nodes)
@@ -213,6 +228,7 @@ def summarise(repeats: Sequence[Repeat]) -> dict[str, Any]:
     corrected = [repeat for repeat in repeats if repeat.corrected]
     return {
         **{name: mean(name) for name in (*same, *people, "kept", "recall", "held")},
+        **{name: mean(name) for name in ("inferred_accuracy", "inferred_mae", "inferred_predicate_mae")},
         "corrected_share": len(corrected) / len(repeats),
         "corrected_bias": mean("error", corrected),
         "corrected_mae": float(np.mean([abs(one.error) for one in corrected])) if corrected else None,

@@ -32,6 +32,13 @@ class Breakdown:
     accuracy: Floats
     low: Floats
     high: Floats
+    inferred_accuracy: Floats | None = None  # the paper's mean, under its strategies
+
+    @property
+    def inferred_mean(self) -> float | None:
+        if self.inferred_accuracy is None or not self.inferred.any():
+            return None
+        return float(np.nansum(self.inferred_accuracy * self.inferred) / self.inferred.sum())
 
 
 class Strategy(ABC):
@@ -94,8 +101,8 @@ class Strategy(ABC):
         """Return the observations as a sample of the beliefs in scope alone."""
         return observed
 
-    def estimator(self, observed: Observations) -> str:
-        return "inferred"
+    @abstractmethod
+    def estimator(self, observed: Observations) -> str: ...
 
     def salt(self, observed: Observations, use: str) -> int:
         # What is known enters, so that keys which chose other audits' labels are never used again.

@@ -1,41 +1,65 @@
-"""Algorithm 1 of Ojha and Talukdar (2017), as written. It has no interval."""
+"""Algorithm 1 of Ojha and Talukdar (2017). Its seeds and a random check give the estimate."""
 
 from dataclasses import replace
 
 import numpy as np
 
 from kgeval_spark.arrays import Floats, Ints, locate
-from kgeval_spark.estimation.costs import dearest, spent
-from kgeval_spark.estimation.estimators.des_raj import Estimate
+from kgeval_spark.estimation.costs import spent
+from kgeval_spark.estimation.design.sample_size import USUAL_ACCURACY
+from kgeval_spark.estimation.estimators.des_raj import Estimate, expansions
+from kgeval_spark.estimation.estimators.intervals import Interval
 from kgeval_spark.estimation.observations import Draw, Observations
 from kgeval_spark.estimation.rows import Rows, joined
 from kgeval_spark.estimation.scores import Inferred
-from kgeval_spark.estimation.strategies.base import Breakdown, Strategy, outright
-from kgeval_spark.inference.jobs import Evidence, Search
+from kgeval_spark.estimation.strategies.base import Breakdown, outright
+from kgeval_spark.estimation.strategies.random_check import RandomCheck
+from kgeval_spark.estimation.strategies.sampled import Sampled
+from kgeval_spark.inference.jobs import Evidence, Search, values_at
 
 SEED_LABELS = 50
 WINDOW = 10
 CONVERGED_VARIANCE = 0.002
+CHECKS_FOR_A_PICK = 1.0
+"""After the first window of picks."""
+_PRIOR_LABELS = 5
+"""A part's share of true beliefs starts from that of the whole, with the weight of this many labels."""
 
 
-class Greedy(Strategy):
+class Greedy(Sampled):
+    """A batch has seeds, or picks, or a random check. Once Algorithm 1 has ended, all are checks."""
+
     def batch(self, observed: Observations, most: int, budget: float) -> list[Draw]:
-        settings = self.settings
-        seeds = (SEED_LABELS if settings.seed_labels is None else settings.seed_labels) - len(observed.asked)
-        if seeds > 0:
-            size = min(settings.size or seeds, seeds, most)
-            rows = self.engine.first("random", self.salt(observed, "seeds"), observed.known(), size)
-            chosen = outright(observed, rows, "seed")
-        else:
-            chosen = self.choose(observed, min(settings.size or 1, most), budget)
-
-        asked, draws = observed.asked, list[Draw]()
-        limit = spent(asked, settings.cost) + budget + 1e-9
-        for draw in chosen:
-            if budget == np.inf or spent([*asked, *draws, draw], settings.cost) <= limit:
+        if seeds := self._seeds_left(observed):
+            return super().batch(observed, min(most, seeds), budget)
+        picks, checks = (sum(draw.role == role for draw in observed.draws) for role in ("pick", "sample"))
+        if self._ending(observed) or checks < CHECKS_FOR_A_PICK * (picks - WINDOW):
+            return super().batch(observed, most, budget)
+        asked, cost, draws = observed.asked, self.settings.cost, list[Draw]()
+        limit = spent(asked, cost) + budget + 1e-9
+        for draw in self.choose(observed, min(self.settings.size or 1, most), budget):
+            if budget == np.inf or spent([*asked, *draws, draw], cost) <= limit:
                 draws.append(draw)
-        reused = outright(observed, self.engine.rows(np.array(observed.undrawn(), np.int64)), "reused")
-        return reused + (draws or outright(observed, self._cheapest(observed), "pick"))
+        return self.reused(observed) + (draws or outright(observed, self._cheapest(observed), "pick"))
+
+    def planned_size(self, observed: Observations, most: int, budget: float) -> int:
+        if seeds := self._seeds_left(observed):
+            return seeds
+        return super().planned_size(observed, most, budget) if self._ending(observed) else 1
+
+    def rounds_left(self, observed: Observations) -> int:
+        """Algorithm 1 needs a round for each pick, so those do not count."""
+        last = max((draw.batch for draw in observed.draws if draw.role == "pick"), default=0)
+        return self.settings.rounds - 1 - len({draw.batch for draw in observed.draws if draw.batch > last})
+
+    def draw(self, observed: Observations, size: int) -> list[Draw]:
+        inferred, seeding = self.inferred(observed), self._seeds_left(observed) > 0
+        unasked = inferred.take(~np.isin(inferred.rows.node, observed.known()))
+        check = RandomCheck(self.engine, observed, unasked, self._chances(observed))
+        draws = check.draws(
+            size, self.salt(observed, "seeds"), steered=not (seeding or self._ending(observed))
+        )
+        return self.reused(observed) + [replace(draw, role="seed") if seeding else draw for draw in draws]
 
     def choose(self, observed: Observations, size: int, budget: float) -> list[Draw]:
         """Take the largest gains for their cost. A belief that infers nothing else gains itself."""
@@ -55,7 +79,7 @@ class Greedy(Strategy):
         return [replace(pick, gain=gains.get(pick.node, 1.0)) for pick in picks]
 
     def evidence(self, observed: Observations) -> Evidence:
-        """The seeds are one step, and so is each batch's reused answers. Every later label is its own."""
+        """The seeds are one step, as are a batch's checks and its reused answers. Each pick is its own."""
         steps: dict[int, int] = {}
         step, last = 0, ("seed", 0)
         for draw in observed.draws:
@@ -74,43 +98,94 @@ class Greedy(Strategy):
         )
 
     def inferred(self, observed: Observations) -> Inferred:
-        return self.inference.inferred(self.evidence(observed))
+        return self.once(observed, "inferred", lambda: self.inference.inferred(self.evidence(observed)))
 
-    def estimate(self, observed: Observations) -> Estimate:
-        trace = self._trace(observed)[1]
-        return Estimate(float(trace[-1]) if len(trace) else None)
+    def inferred_counts(self, observed: Observations) -> Ints:
+        return self.by_predicate(self.inferred(observed).rows).astype(np.int64)
+
+    def estimator(self, observed: Observations) -> str:
+        return "sample" if self.estimate(observed).effective else "inferred"
+
+    def _estimate(self, observed: Observations) -> Estimate:
+        found, labels = super()._estimate(observed), list(observed.labels().values())
+        if found.interval or not labels:
+            return found
+        # With no random label there is only the paper's mean, and any other belief may be true or false.
+        mean, size = float(self._trace(observed)[1][-1]), self.engine.summary.size
+        return Estimate(mean, Interval(mean, sum(labels) / size, 1 - labels.count(False) / size))
+
+    def predicted(self, observed: Observations) -> Floats:
+        nodes, weights, answers = self._sample(observed)
+        if not len(nodes):
+            inferred = self.inferred(observed)
+            return self._shares(inferred.rows, inferred.values)
+        rows, overall = self.engine.rows(nodes), self.estimate(observed).accuracy or 0.0
+        count, total = self.by_predicate(rows), self.by_predicate(rows, weights)
+        own = self.by_predicate(rows, weights * answers) / np.where(count > 0, total, 1)
+        return (count * own + overall) / (count + 1)
 
     def breakdown(self, observed: Observations) -> Breakdown:
         labels, inferred = observed.labels(), self.inferred(observed)
-        labelled = self.engine.rows(np.array(list(labels), np.int64))
-        rows = joined([labelled, inferred.rows])
-        count = self.by_predicate(rows)
-        true = self.by_predicate(rows, np.concatenate([list(labels.values()), inferred.values]))
-        none = np.full(len(count), np.nan)
-        accuracy = np.divide(true, count, out=none.copy(), where=count > 0)
-        return Breakdown(
-            self.by_predicate(labelled).astype(np.int64), count.astype(np.int64), accuracy, none, none
-        )
+        rows = joined([self.engine.rows(np.array(list(labels), np.int64)), inferred.rows])
+        means = self._shares(rows, np.concatenate([list(labels.values()), inferred.values]))
+        return replace(super().breakdown(observed), inferred_accuracy=means)
 
     def stop(self, observed: Observations, estimate: Estimate, budget: float) -> str | None:
-        settings, summary = self.settings, self.engine.summary
-        seeds = SEED_LABELS if settings.seed_labels is None else settings.seed_labels
-        covered = self.covered(observed) if len(observed.asked) >= seeds else observed.known()
-        if len(covered) >= summary.size:
-            return "covered"
-        steps, trace = self._trace(observed)
-        picked = {draw.node for draw in observed.draws if draw.role == "pick"}
-        evidence = self.evidence(observed)
-        window = trace[np.isin(steps, evidence.steps[[node in picked for node in evidence.nodes.tolist()]])]
-        if settings.margin > 0 and len(window) >= WINDOW and window[-WINDOW:].var() < CONVERGED_VARIANCE:
-            return "converged"
-        least = dearest(summary, settings.cost)
-        if settings.cost == "given" and budget < least:
-            least = float(self._cheapest(observed).cost[0])
-        return "budget" if budget + 1e-9 < least else None
+        settings, ending = self.settings, self._ending(observed)
+        has_aim = settings.margin > 0 or settings.objective == "gate"
+        if ending == "covered" and self.unknown(observed) and not (has_aim and self.samples(observed)):
+            return ending
+        if (reason := super().stop(observed, estimate, budget)) != "margin":
+            return reason
+        if not ending:  # the margin waits for Algorithm 1, but the budget does not
+            return super().stop(observed, Estimate(), budget)
+        return ending if observed.draws[-1].role == "pick" else reason
 
-    def labels_needed(self, observed: Observations, estimate: Estimate) -> int | None:
-        return None
+    def _seeds_left(self, observed: Observations) -> int:
+        wanted = SEED_LABELS if self.settings.seed_labels is None else self.settings.seed_labels
+        return max(wanted - observed.drawn, 0)
+
+    def _ending(self, observed: Observations) -> str | None:
+        """Return why Algorithm 1 picks no more, if it has ended."""
+        if self._seeds_left(observed):
+            return None
+        if len(self.covered(observed)) >= self.engine.summary.size:
+            return "covered"
+        (steps, trace), evidence = self._trace(observed), self.evidence(observed)
+        picked = [draw.node for draw in observed.draws if draw.role == "pick"]
+        window = trace[np.isin(steps, evidence.steps[np.isin(evidence.nodes, picked)])][-WINDOW:]
+        steady = len(window) == WINDOW and window.var() < CONVERGED_VARIANCE
+        return "converged" if steady and self.settings.margin > 0 else None
+
+    def _sample(self, observed: Observations) -> tuple[Ints, Floats, Floats]:
+        """Return the random labels by node, each with its weight."""
+        labels = observed.labels()
+        draws = sorted((d for d in observed.draws if d.weight and d.node in labels), key=lambda d: d.node)
+        nodes = [draw.node for draw in draws]
+        return np.array(nodes, np.int64), expansions(draws), np.array([labels[n] for n in nodes], float)
+
+    def _chances(self, observed: Observations) -> Floats:
+        """Return how often checks found a belief true that was inferred false, inferred true, or neither."""
+        (nodes, weights, answers), evidence = self._sample(observed), self.evidence(observed)
+        kinds = np.full(len(nodes), 2)
+        if len(nodes):
+            weights = weights / weights.mean()
+        if len(nodes) and self.infers:
+            found, order = self.inference.scores(evidence), np.argsort(evidence.nodes)
+            fixed_at = values_at(nodes, found.nodes, found.fixed_at.astype(float), -1)
+            earlier = (fixed_at >= 0) & (
+                fixed_at < evidence.steps[order][locate(evidence.nodes[order], nodes)[0]]
+            )
+            kinds[earlier] = np.rint(found.at(nodes[earlier]))
+        overall = (weights @ answers + _PRIOR_LABELS * USUAL_ACCURACY) / (len(nodes) + _PRIOR_LABELS)
+        counts, true = np.bincount(kinds, minlength=3), np.bincount(kinds, answers, 3)
+        return np.append((true[:2] + _PRIOR_LABELS * overall) / (counts[:2] + _PRIOR_LABELS), overall)
+
+    def _shares(self, rows: Rows, values: Floats) -> Floats:
+        count = self.by_predicate(rows)
+        return np.divide(
+            self.by_predicate(rows, values), count, out=np.full(len(count), np.nan), where=count > 0
+        )
 
     def _trace(self, observed: Observations) -> tuple[Ints, Floats]:
         """Return each step, and the mean over what was labelled or inferred by then."""
@@ -121,7 +196,3 @@ class Greedy(Strategy):
 
     def covered(self, observed: Observations) -> Ints:
         return np.union1d(observed.known(), self.inferred(observed).rows.node)
-
-    def _cheapest(self, observed: Observations) -> Rows:
-        first = self.engine.first("cheapest", self.salt(observed, "plain"), self.covered(observed), 1)
-        return first if len(first) else self.engine.first("cheapest", 0, observed.known(), 1)

@@ -229,13 +229,16 @@ class Sampled(Strategy):
         if settings.objective == "gate":
             needed = self.labels_needed(observed, self.estimate(observed)) or 0
             return sample_size.gate_batch_size(needed, len(observed.asked))
-        if settings.rounds - observed.rounds > 1:
+        if self.rounds_left(observed) > 1:
             most = math.ceil(min(most, budget / usual(self.engine.summary, settings.cost, observed.asked)))
-        aim = (settings.margin, settings.confidence, settings.rounds - observed.rounds)
+        aim = (settings.margin, settings.confidence, self.rounds_left(observed))
         sampled = sample_size.batch_size(
             self.estimate(observed), self.unknown(observed), *aim, math.ceil(most * share)
         )
         return max(math.ceil(sampled / share), sample_size.LEAST_BATCH)
+
+    def rounds_left(self, observed: Observations) -> int:
+        return self.settings.rounds - observed.rounds
 
     def unknown(self, observed: Observations) -> int:
         """How many beliefs are left to ask."""

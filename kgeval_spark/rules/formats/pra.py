@@ -12,7 +12,7 @@ def parse_pra(text: str, source: str, line: int) -> Rule:
         raise InputError(source, cause, line)
     stops = [Term(name, True) for name in ("X", *(f"Z{i}" for i in range(1, len(path))), "Y")]
     body = tuple(_step(step, stops[i], stops[i + 1]) for i, step in enumerate(path))
-    return Rule(1.0, body, _step(head, stops[0], stops[-1]))
+    return Rule(1.0, body, _step(head, stops[0], stops[-1]), weighted=False)
 
 
 def _step(name: str, start: Term, end: Term) -> Atom:

@@ -33,8 +33,6 @@ def slice_rows(
     release: Release, scope: BeliefSet | None, strategy: Strategy, observed: Observations
 ) -> list[dict[str, Any]]:
     """Return the slices, with the largest share of the errors first. Labels that are no sample give none."""
-    if not strategy.settings.has_interval:
-        return []
     view, response, size = strategy.view(observed), strategy.response(observed), strategy.engine.summary.size
     rows, sample, labels = strategy.engine.rows(view.known()), sample_of(view.draws), view.labels()
     rows = rows.take(np.argsort(rows.node))
