@@ -1,14 +1,15 @@
 """Apply an ontology to a graph: the rules that it gives, and a signal of the beliefs that break it."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
 import pyarrow as pa
-from pyspark.sql import DataFrame, Window
+from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
+from kgeval_spark.building.named_types import classes_in_names, type_in_name
 from kgeval_spark.errors import KgevalError
 from kgeval_spark.estimation.rows import ONTOLOGY_SIGNAL
 from kgeval_spark.files.columns import TRIPLE
@@ -53,15 +54,23 @@ def apply_ontology(graph: Graph, ontology: Ontology, room: int) -> Applied:
     typing = fitted_predicates(ontology, graph.predicates).get(ontology.type_predicate, [])[:1]
     types = materialise(_pairs(graph.whole, typing)) if typing else None
     has_columns = any(f"{end}_type" in graph.table.columns for end in _ENDS)
-    constraints = [one for one in fitted_constraints(ontology, sizes) if has_columns or not one.columns_only]
+    constraints = fitted_constraints(ontology, sizes)
     classes = _classes(graph.table, types) if types or has_columns else set()
+    cells = {end: graph.table.cell(f"{end}_type") for end in _ENDS}
+    if not classes and any(name for one in constraints for name in one.classes()):
+        named = {name for one in ontology.constraints for name in one.classes()}
+        if found := classes_in_names(graph.table, named.union(*ontology.subclasses)):
+            log.info("The terms' names give their types: %s.", _some(found))
+            classes, has_columns = set(found), True
+            cells = {end: type_in_name(graph.table, end, found) for end in _ENDS}
+    constraints = [one for one in constraints if has_columns or not one.columns_only]
     checker = Checker(ontology, constraints, classes, _subclasses(graph, ontology) if constraints else [])
     _report_names(ontology, checker, sizes, classes)
     if not constraints:
         return Applied(fitted_rules(ontology, checker, sizes, (), room))
 
     log.info("Checking beliefs against the ontology")
-    rows = _described(graph, constraints, types)
+    rows = _described(graph, constraints, types, cells)
     outcomes = materialise(
         rows.mapInArrow(partial(_checked, checker), "node long, place int, outcome string")
     )
@@ -117,13 +126,15 @@ def _few(rows: DataFrame, what: str) -> list[tuple[str, ...]]:
     return []
 
 
-def _described(graph: Graph, constraints: Sequence[Constraint], types: DataFrame | None) -> DataFrame:
+def _described(
+    graph: Graph, constraints: Sequence[Constraint], types: DataFrame | None, cells: Mapping[str, Column]
+) -> DataFrame:
     """Return the beliefs that have constraints, and for each end its cells, types and number of others."""
     table, names = graph.table, [{"predicate": name} for name in {one.predicate for one in constraints}]
     rows = table.frame.select(
         own_node(table, graph.beliefs.salt).alias("node"),
         *(encoded(table.cell(part)).alias(part) for part in TRIPLE),
-        *(table.cell(f"{end}_type").alias(f"{end}_cell") for end in _ENDS),
+        *(cells[end].alias(f"{end}_cell") for end in _ENDS),
     )
     wanted = small_frame(rows.sparkSession, names, predicate=pa.string())
     rows = (

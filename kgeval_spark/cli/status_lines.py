@@ -25,7 +25,7 @@ REASONS = {
 }
 _ESTIMATORS = {
     "sample": "from a probability sample of this release",
-    "inferred": "the mean of the labelled and inferred beliefs",
+    "inferred": "the mean of the labelled and inferred beliefs, as no label is random",
     "certified": "by the audit of the release that it was kept from",
     "carried": "from the estimate and the sample of {}, and fresh draws",
     "difference": "the total of {} - removed + added, as its sample cannot speak for the kept beliefs",
@@ -87,6 +87,8 @@ def _work(now: Status) -> Iterator[str]:
     notes += [f"{now.expert_labels:,} by experts"] * (0 < now.expert_labels != now.votes)
     yield "Labels    " + "; ".join(notes)
     yield f"Inferred  {now.inferred:.1%} of the beliefs, with the labelled ones"
+    if now.inferred_accuracy is not None:
+        yield f"{'':10}{percent(now.inferred_accuracy)} of those count as true, which is the paper's mean"
     if now.done_reason:
         yield f"Done      {REASONS[now.done_reason]}" + f" ({now.spent:,g})" * (now.done_reason == "budget")
     elif now.labels_needed is not None:

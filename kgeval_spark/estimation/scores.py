@@ -89,6 +89,8 @@ class Inference:
     def inferred(self, evidence: Evidence) -> Inferred:
         found = self.scores(evidence)
         sure = (np.abs(found.scores - 0.5) >= evidence.sure) & ~np.isin(found.nodes, evidence.nodes)
+        if evidence.spread != "soft":
+            sure &= found.fixed_at >= 0
         rows = self._engine.rows(found.nodes[sure])
         places, _ = locate(found.nodes, rows.node)
         return Inferred(rows, np.rint(found.scores[places]), found.fixed_at[places])

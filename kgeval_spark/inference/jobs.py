@@ -24,7 +24,8 @@ TRIAL_LIMIT = 2_000
 
 Spread = Literal["soft", "fixed", "cascade"]
 """How labels reach other beliefs. `soft` is PSL. So is `fixed`, but what a step infers is evidence from
-then on, as in the paper's loop. `cascade` copies a label to its neighbours that have none."""
+then on, as in the paper's loop. As that is never taken back, it infers only a grounding's head, or its body
+if that is one belief. `cascade` copies a label to its neighbours that have none."""
 Ceilings = tuple[tuple[int, float], ...]
 """The rules that labels contradict, by id, each with the most that a grounding of it may weigh."""
 

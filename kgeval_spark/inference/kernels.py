@@ -300,6 +300,32 @@ def try_answer(
 
 
 @compiled
+def is_inferred(graph: Incidence, shift: Floats, v: int, sure: float, directed: bool) -> bool:
+    """If `directed`, a grounding must pull it there as its head, or as the whole of its body."""
+    if abs(shift[v]) < sure or not directed:
+        return bool(abs(shift[v]) >= sure)
+    starts, members, signs = graph.starts, graph.members, graph.signs
+    for g in graph.incident[graph.incident_starts[v] : graph.incident_starts[v + 1]]:
+        size = starts[g + 1] - starts[g]
+        if (size == 2 or members[starts[g]] == v) and graph.weights[g] > 0:
+            strain, slope = 1 - size / 2, 0
+            for e in range(starts[g], starts[g + 1]):
+                strain += signs[e] * shift[members[e]]
+                slope += signs[e] * (members[e] == v)
+            if strain > STRAINED and slope * shift[v] < 0:
+                return True
+    return False
+
+
+@compiled
+def are_inferred(graph: Incidence, shift: Floats, beliefs: Ints, sure: float, directed: bool) -> Mask:
+    found = np.zeros(len(beliefs), np.bool_)
+    for i, v in enumerate(beliefs):
+        found[i] = is_inferred(graph, shift, v, sure, directed)
+    return found
+
+
+@compiled
 def gains(
     graph: Incidence,
     state: State,
@@ -307,6 +333,7 @@ def gains(
     trials: Ints,
     counted: Mask,
     sure: float,
+    directed: bool,
     tol: float,
     limit: int,
 ) -> Ints:
@@ -317,7 +344,8 @@ def gains(
             try_answer(graph, state, work, v, answer - 0.5, tol, limit)
             for u in work.touched[1 : work.counts[0]]:
                 if counted[u]:
-                    growth[i, answer] += int(abs(state.shift[u]) >= sure) - int(abs(state.kept[u]) >= sure)
+                    growth[i, answer] += is_inferred(graph, state.shift, u, sure, directed)
+                    growth[i, answer] -= is_inferred(graph, state.kept, u, sure, directed)
             undo(state, work)
     return growth
 

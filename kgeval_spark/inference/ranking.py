@@ -37,7 +37,7 @@ def best_candidates(
         beliefs = beliefs[widest[reach[widest] * _KNOCK_ON >= search.floor]]
     if_false, if_true = np.maximum(solver.gains(beliefs, counted, sure), 0).T
     chance = false_chance(solver.shifts[beliefs] + 0.5, if_false)
-    own = np.abs(solver.shifts[beliefs]) < sure
+    own = ~solver.are_inferred(beliefs, sure)
     gain = own + chance * if_false + (1 - chance) * if_true
     cost = block.costs[beliefs] if search.given_costs else np.ones(len(beliefs))
     # Ties go to the larger best case, then to finding errors, then to the belief in more bodies.

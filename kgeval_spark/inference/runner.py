@@ -11,7 +11,6 @@ from kgeval_spark.inference.jobs import (
     MAX_BOUNDARY,
     BeliefScores,
     Bounds,
-    Ceilings,
     Evidence,
     Moved,
     Search,
@@ -112,7 +111,7 @@ class Runner:
 
     def candidates_at(self, moved: Moved, terms: Evidence, search: Search) -> list[Candidate]:
         """For a piece: the gains that its own groundings give, from the scores of the whole component."""
-        self._reset(terms.ceilings)
+        self._reset(terms)
         places, found = locate(self._block.nodes, moved.nodes)
         places, shifts = places[found], moved.shifts[found]
         # What inferred a boundary belief is mostly in its owner, and would not give way to a trial.
@@ -124,8 +123,9 @@ class Runner:
     def _tester(self) -> Tester:
         return Tester(self._block)
 
-    def _reset(self, ceilings: Ceilings = ()) -> None:
-        self._solver.reset(lowered(self._block.weights, self._block.rules, ceilings))
+    def _reset(self, terms: Evidence | None = None) -> None:
+        weights = lowered(self._block.weights, self._block.rules, terms.ceilings if terms else ())
+        self._solver.reset(weights, directed=terms is not None and terms.spread == "fixed")
         self._fixed_at.fill(-1)
         self._solved = (0, "")
 
@@ -134,7 +134,7 @@ class Runner:
         whole_steps = done >= len(evidence.steps) or evidence.steps[done] != evidence.steps[done - 1]
         if not (done and whole_steps and evidence.take(slice(done)).digest() == digest):
             done = 0
-            self._reset(evidence.ceilings)
+            self._reset(evidence)
         for step in np.unique(evidence.steps[done:]):
             now = evidence.steps == step
             labelled, answers = self._places(evidence.nodes[now]), evidence.values[now] - 0.5
@@ -146,6 +146,7 @@ class Runner:
             if evidence.spread == "fixed":
                 shifts = self._solver.shifts
                 inferred = np.flatnonzero((np.abs(shifts) >= evidence.sure) & ~self._solver.fixed)
+                inferred = inferred[self._solver.are_inferred(inferred, evidence.sure)]
                 self._fixed_at[inferred] = step
                 self._inferred[inferred] = np.sign(shifts[inferred]) / 2
                 self._solver.fix(inferred, self._inferred[inferred])

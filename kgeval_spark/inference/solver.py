@@ -22,6 +22,7 @@ class Solver:
         )
         self._state = kernels.State(np.zeros(beliefs), np.zeros(beliefs, bool), *np.zeros((3, beliefs)))
         self.implies = np.bincount(block.members[block.signs > 0], minlength=beliefs)
+        self._directed = False
         self.extent = np.zeros((beliefs, 2))
         """How far each shift has been below and above 0 since the last reset."""
         self._work = kernels.Work(
@@ -50,8 +51,9 @@ class Solver:
     def weights(self) -> Floats:
         return self._graph.weights
 
-    def reset(self, weights: Floats) -> None:
-        self.weights[:] = weights
+    def reset(self, weights: Floats, directed: bool) -> None:
+        """If `directed`, no belief is inferred from its part in a body of several."""
+        self.weights[:], self._directed = weights, directed
         for array in (*self._state, self.extent):
             array.fill(0)
         self._work.slack[:-1] = 0.5
@@ -82,18 +84,26 @@ class Solver:
         starts = graph.starts[groundings]
         return graph.members[runs(starts, graph.starts[groundings + 1] - starts)]
 
+    def are_inferred(self, beliefs: Ints, sure: float) -> Mask:
+        return kernels.are_inferred(self._graph, self.shifts, beliefs.astype(np.int64), sure, self._directed)
+
     def reach(self, beliefs: Ints, counted: Mask, sure: float) -> Ints:
         open_ = counted & ~self.fixed & (np.abs(self.shifts) < sure)
         return kernels.reach(*self._all, beliefs.astype(np.int64), open_, sure)
 
     def gains(self, beliefs: Ints, counted: Mask, sure: float, tolerance: float = TRIAL_TOLERANCE) -> Ints:
         """Return how many other counted beliefs a false (column 0) or true (1) answer would infer."""
-        return kernels.gains(*self._all, beliefs.astype(np.int64), counted, sure, tolerance, TRIAL_LIMIT)
+        return kernels.gains(
+            *self._all, beliefs.astype(np.int64), counted, sure, self._directed, tolerance, TRIAL_LIMIT
+        )
 
     def inferred_by(self, belief: int, answer: bool, sure: float) -> Ints:
         """Return the other beliefs that this answer would newly infer."""
         kernels.try_answer(*self._all, int(belief), answer - 0.5, TRIAL_TOLERANCE, TRIAL_LIMIT)
         moved = self._work.touched[1 : self._work.counts[0]]
-        inferred = moved[(np.abs(self.shifts[moved]) >= sure) & (np.abs(self._state.kept[moved]) < sure)]
+        inferred = moved[self.are_inferred(moved, sure)]
+        inferred = inferred[
+            ~kernels.are_inferred(self._graph, self._state.kept, inferred, sure, self._directed)
+        ]
         kernels.undo(self._state, self._work)
         return inferred

@@ -65,6 +65,11 @@ def match_names(
     return {one: [name.written for _, name in near] for one, near in kept.items() if near}
 
 
+def letters_of(name: str) -> str:
+    """Return what all spellings of a name have in common."""
+    return _parsed(name, KNOWN_PREFIXES).letters
+
+
 def spellings_of(term: str, prefixes: Mapping[str, str]) -> set[str]:
     """Return the ways in which a table may have one of an ontology's terms."""
     if not is_node(term):

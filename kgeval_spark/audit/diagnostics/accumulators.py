@@ -3,14 +3,15 @@
 Each tally is bounded by the labels or by what is shown, and does not depend on how the parts were cut.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
 
 from kgeval_spark.arrays import Floats, Ints, Mask
 from kgeval_spark.inference.groundings import NO_GROUNDINGS, Groundings
-from kgeval_spark.inference.jobs import STRAINED, BeliefScores, joined
+from kgeval_spark.inference.jobs import STRAINED, BeliefScores, Ceilings, joined
+from kgeval_spark.inference.weights import lowered
 
 _SLACK = 1e-3
 """Kept scores leave out smaller moves, so a grounding this near to strain may be strained."""
@@ -101,12 +102,15 @@ class ScoreTerms:
     node: int
     scores: BeliefScores
     most: int
+    ceilings: Ceilings = ()
     kept: Groundings = NO_GROUNDINGS
     left_out: Floats = field(default_factory=lambda: np.zeros(4))
     """Groundings, strained groundings, stiffness, and stiffness times target."""
 
     def add(self, part: Groundings) -> None:
-        found = joined([self.kept, part])
+        found = joined(
+            [self.kept, replace(part, weights=lowered(part.weights, part.rule_ids, self.ceilings))]
+        )
         distances, stiffness, targets = self.terms(found)
         near = found.sums(np.abs(self.scores.at(found.nodes) - 0.5))
         order = np.lexsort([found.ids, -found.weights, -near, -found.weights * distances])

@@ -42,7 +42,8 @@ def explain_belief(audit: StoredAudit, id_: str, top: int) -> Explanation:
     score = float(trace.scores.at(row.node)[0] if label is None else label)
     basis = "label" if label is not None else "cascade" if evidence.spread == "cascade" else "rules"
 
-    pulls, sources = ScoreTerms(node, trace.scores, top), trace.sources[:top]
+    ceilings = strategy.inference.ceilings(evidence)
+    pulls, sources = ScoreTerms(node, trace.scores, top, ceilings), trace.sources[:top]
     release.accumulate([pulls], [id_] if row.degree[0] else [])
     lookup = BeliefLookup(release, observed)
     lookup.load([node, *pulls.kept.nodes.tolist(), *sources.tolist()])

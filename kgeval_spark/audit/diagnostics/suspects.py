@@ -104,10 +104,11 @@ def _diagnosed(audit: StoredAudit, closed: int, most: int) -> Diagnostics:
         {"rank": rank, **lookup.belief(node), "chance_false": chance, "score": score, **vars(reason)}
         for rank, (node, chance, score, reason) in enumerate(ranked, 1)
     ]
-    return Diagnostics(suspects, _rule_rows(release, agreement))
+    ceilings = strategy.inference.ceilings(strategy.evidence(observed)) if strategy.infers else ()
+    return Diagnostics(suspects, _rule_rows(release, agreement, dict(ceilings)))
 
 
-def _rule_rows(release: Release, agreement: Agreement) -> list[dict[str, Any]]:
+def _rule_rows(release: Release, agreement: Agreement, ceilings: dict[int, float]) -> list[dict[str, Any]]:
     counts = np.vstack([agreement.counts, agreement.head_counts()]).T.tolist()
     return [
         {
@@ -117,6 +118,7 @@ def _rule_rows(release: Release, agreement: Agreement) -> list[dict[str, Any]]:
             "labelled_heads": heads,
             "agreeing_heads": agreeing,
             "agreement": agreeing / heads if heads else None,
+            "learned_weight": min(rule["weight"], ceilings.get(rule["rule_id"], rule["weight"])),
         }
         for rule, (labelled, satisfied, heads, agreeing) in zip(release.rules, counts, strict=True)
     ]

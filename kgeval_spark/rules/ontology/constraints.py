@@ -22,7 +22,7 @@ class End(NamedTuple):
     term: str
     own: frozenset[str]  # empty if the graph gives it none
     classes: frozenset[str]  # with their superclasses
-    in_column: bool  # whether a column of the belief gives it one
+    in_column: bool  # whether a column of the belief, or its name, gives it one
     others: int  # the number of terms that the predicate links it to
 
 

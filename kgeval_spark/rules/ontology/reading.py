@@ -1,9 +1,10 @@
 """Read ontology files: RDFS, OWL, SHACL and tables."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
+from itertools import chain, product
 from typing import Any
 
 from kgeval_spark.errors import KgevalError
@@ -60,6 +61,7 @@ def read_ontologies(locations: Sequence[Location], type_predicate: str, room: in
     rules: dict[Rule, None] = {}
     gather(rules, (rule for rule in rules_of(axioms, type_predicate) if rule.head not in rule.body), room)
     subclasses = [(first, second) for kind, first, second in axioms if kind is Kind.SUBCLASS]
+    subclasses = subclasses or list(_implied_subclasses(axioms))
     # The order of statements must not change the build.
     return Ontology(
         type_predicate,
@@ -97,8 +99,24 @@ def _said_in(source: str, prefixes: dict[str, str]) -> Iterator[Axiom | Constrai
         yield from read_allowed_types(every, ends) if ends else read_relations(every)
 
 
+def _implied_subclasses(axioms: Sequence[Axiom]) -> set[tuple[str, str]]:
+    """A table of predicates has no hierarchy of classes, but a narrower predicate has narrower ones."""
+    classes = defaultdict[tuple[Kind, str], list[str]](list)
+    for kind, predicate, name in axioms:
+        classes[kind, predicate].append(name)
+    return {
+        (low, high)
+        for kind, narrow, wide in axioms
+        if kind is Kind.SUBPROPERTY
+        for end in (Kind.DOMAIN, Kind.RANGE)
+        if len(classes[end, wide]) == 1
+        for low, high in product(classes[end, narrow], classes[end, wide])
+        if low != high
+    }
+
+
 def _domains_and_ranges(axioms: Sequence[Axiom]) -> Iterator[Constraint]:
-    """No rule can speak of a literal's datatype, or of a type that is in a column."""
+    """No rule can speak of a literal's datatype, or of a type that is in a column or a name."""
     named: dict[tuple[str, bool], set[str]] = {}
     for kind, predicate, name in axioms:
         if kind in (Kind.DOMAIN, Kind.RANGE):
