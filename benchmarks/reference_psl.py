@@ -68,7 +68,7 @@ class Problem:
         kg.build(NELL / "beliefs.tsv", store, rules=NELL / "rules.pra", max_groundings_per_head=0)
         release = Release(Workspace(store, None), None)
         (self.block,) = (
-            Block.from_bytes(data) for data in release.reader.read("blocks", ["arrays"])[0].to_pylist()
+            Block.from_bytes(data) for data in release.lookups.read("blocks", ["arrays"])[0].to_pylist()
         )
         self.triples = table("beliefs.tsv")
         self.labels = {row[:3]: float(row[3]) for row in Random(0).sample(table("labels.tsv"), LABELS)}

@@ -1,7 +1,6 @@
 """Audit one release after another in memory. Each release is a set of the beliefs of one large graph."""
 
 from dataclasses import dataclass
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -92,7 +91,7 @@ class World:
             before = earlier.members
             observed = observed_after(earlier.observed, self.rows.node[members | before])
             parts = self._engine(before & ~members), self._engine(members & ~before)
-            kept = cache(lambda: self._engine(members & before))
+            kept = self._engine(members & before)
             occasions = Occasions(earlier.earlier_result, kept, *parts, np.arange(self._predicates))
             if obstacle(engine, occasions, observed, settings):
                 observed, occasions = observed_after(earlier.observed, self.rows.node[members]), None

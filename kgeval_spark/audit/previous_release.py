@@ -1,22 +1,24 @@
 """The earlier release whose audit a later one carries on."""
 
 from collections.abc import Callable, Collection, Iterator
-from functools import cache, cached_property
+from functools import cached_property
 
 import numpy as np
 
 from kgeval_spark.arrays import Ints
 from kgeval_spark.audit.labelling.assignments import draw_of, stored_draws
-from kgeval_spark.audit.scope import stored_nodes
+from kgeval_spark.audit.scope import alike, stored_nodes
 from kgeval_spark.audit.state import interval_of, results_of, results_step
 from kgeval_spark.estimation.design.sample_size import MIN_SAMPLED
 from kgeval_spark.estimation.engine import Engine
 from kgeval_spark.estimation.memo import Memo
 from kgeval_spark.estimation.settings import Settings
 from kgeval_spark.estimation.successive.occasions import EarlierResult, Occasions, Pool, pool_of
+from kgeval_spark.identity import digest_of
 from kgeval_spark.progress import log
 from kgeval_spark.release.release import Release
 from kgeval_spark.runtime.belief_set import BeliefSet
+from kgeval_spark.store.details import Progress
 from kgeval_spark.store.store import Store
 
 _FIGURES = ("accuracy", "low", "high")
@@ -32,24 +34,28 @@ class Baseline:
     def release(self) -> Release:
         return self._later.other(self.name)
 
-    def occasions(self, memo: Memo, comparable: bool) -> Occasions:
+    def occasions(self, memo: Memo, own: Progress) -> Occasions:
         later, earlier, progress = self._later, self.release, self.progress
-        memo = memo.section(f"{earlier.version} {progress.scope}")
-        if not (sizes := memo.get("parts")):
-            memo.put(
-                "parts", sizes := {part: np.array(self.parts[part].size) for part in ("removed", "added")}
-            )
+        memo = memo.section(f"{earlier.build.attempt_id} {progress.scope}")
+        if "kept" not in (sizes := memo.get("parts") or {}):
+            memo.put("parts", sizes := {name: np.array(part.size) for name, part in self.parts.items()})
 
-        def engine(part: str) -> Engine:
-            return (earlier if part == "removed" else later).engine(self.parts[part], memo.section(part))
+        pair = digest_of(
+            [earlier.build.detail.triples, progress.scope, later.build.detail.triples, own.scope]
+        )
+
+        def engine(part: str) -> Engine | None:
+            release = earlier if part == "removed" else later
+            found = release.sampled_engine(self.parts[part], f"{part} {pair}", memo.section(part))
+            return found if sizes[part] else None
 
         return Occasions(
             self._earlier_result(),
-            cache(lambda: engine("kept")),
-            engine("removed") if sizes["removed"] else None,
-            engine("added") if sizes["added"] else None,
+            engine("kept"),
+            engine("removed"),
+            engine("added"),
             later.ids_of(earlier.predicates),
-            comparable=comparable,
+            comparable=alike(progress, own),
             drawn_since=self.drawn_since(),
         )
 

@@ -1,5 +1,6 @@
 """Work out which beliefs an audit asks about."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import reduce
@@ -39,8 +40,18 @@ class Scope:
         return self.identity == progress.scope or bool(by_conditions and self.where == progress.where)
 
 
-def given_scope(release: Release, listed: "Input | None", where: GivenConditions) -> Scope | None:
+def given_scope(release: Release, audit: str, listed: "Input | None", where: GivenConditions) -> Scope | None:
     """Return the scope that a call asks for, if it asks for any."""
+    progress = release.store.progress(release.name, audit)
+    if listed is None and progress.opened and progress.where and not progress.listed:
+        # A script that repeats its --where in every round would scan the release each time.
+        same = Scope(stored_nodes(release, progress), progress.scope, _keyed(_asked(release, where)))
+        if same.where == progress.where:
+            return same
+    return _found_scope(release, listed, where)
+
+
+def _found_scope(release: Release, listed: "Input | None", where: GivenConditions) -> Scope | None:
     if isinstance(listed, str) and listed.strip().lower() in UNSET:
         return find_scope(release, None, where)
     return find_scope(release, listed, where) if listed is not None or where else None
@@ -51,7 +62,7 @@ def gold_scope(
 ) -> Scope:
     """Return the labelled beliefs of the scope that is given, or else of the one that the audit has."""
     progress = release.store.audits(release.name).get(audit)
-    scope = given_scope(release, listed, where)
+    scope = _found_scope(release, listed, where)
     if scope is None and progress:
         scope = Scope(stored_nodes(release, progress), None, progress.conditions, progress.listed)
     scope = scope or inherited_scope(release, audit) or Scope(None, None)
@@ -61,7 +72,7 @@ def gold_scope(
 
 def stored_nodes(release: Release, progress: Progress) -> BeliefSet | None:
     attempt = progress.scope_attempt
-    return release.reader.stored_scope(attempt) if attempt else None
+    return release.stored_scope(attempt) if attempt else None
 
 
 def inherited_scope(release: Release, audit: str) -> Scope | None:
@@ -124,14 +135,12 @@ def alike(old: Progress, new: Progress) -> bool:
 
 def find_scope(release: Release, listed: "Input | None", where: GivenConditions, *within: BeliefSet) -> Scope:
     """Return the beliefs that are listed, if a list is given, meet the conditions and are in each table."""
-    parts, conditions = list(within), dict[str, list[str]]()
+    parts = list(within)
     if listed is not None:
         table = preread(listed, NAMES_A_BELIEF)
         parts.append(release.reader.own(release.reader_for(table).listed(table)))
-    asked = conditions_of(where, [*TRIPLE, *release.build.detail.columns])
-    for condition in asked:
-        parts.append(_meeting(release, condition))
-        conditions.setdefault(condition.key, []).extend(condition.values)
+    asked = _asked(release, where)
+    parts += [_meeting(release, condition) for condition in asked]
     if not parts:
         return Scope(None, None)
     found = reduce(and_, parts).materialised()
@@ -143,7 +152,18 @@ def find_scope(release: Release, listed: "Input | None", where: GivenConditions,
         )
     whole = found.size == release.build.detail.beliefs
     identity = None if whole else f"{found.size}:{found.digest}"
-    return Scope(None if whole else found, identity, conditions or None, listed is not None)
+    return Scope(None if whole else found, identity, _keyed(asked), listed is not None)
+
+
+def _asked(release: Release, where: GivenConditions) -> Sequence[ColumnCondition]:
+    return conditions_of(where, [*TRIPLE, *release.build.detail.columns])
+
+
+def _keyed(asked: Sequence[ColumnCondition]) -> dict[str, list[str]] | None:
+    conditions: dict[str, list[str]] = {}
+    for condition in asked:
+        conditions.setdefault(condition.key, []).extend(condition.values)
+    return conditions or None
 
 
 def _meeting(release: Release, condition: ColumnCondition) -> BeliefSet:

@@ -3,13 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from kgeval_spark.audit.diagnostics.suspects import write_diagnostics
+from kgeval_spark.audit.diagnostics.suspects import lacks_findings, write_diagnostics
 from kgeval_spark.audit.inference_cache import write_memo, write_scores
 from kgeval_spark.audit.loop import Assessment
 from kgeval_spark.audit.outputs.estimates import write_results
 from kgeval_spark.audit.stored import StoredAudit
 from kgeval_spark.crowd.votes import Vote
+from kgeval_spark.estimation.design import working_sample
 from kgeval_spark.estimation.observations import Draw
+from kgeval_spark.release.release import Release
 from kgeval_spark.store.details import Progress
 from kgeval_spark.store.store import Attempt
 
@@ -65,6 +67,14 @@ def record_retraction(
     _recount(audit, attempt, "retract", replace(progress, bars=bars), close=False)
 
 
+def record_findings(audit: StoredAudit) -> bool:
+    """Store the suspects, rules and slices if they are outdated, and say whether they were."""
+    if outdated := lacks_findings(audit, audit.progress):
+        attempt, progress = _begin(audit)
+        _commit(audit, attempt, "refresh", progress, findings=True)
+    return outdated
+
+
 def void_batch(audit: StoredAudit) -> None:
     """Void the open batch. Its answers are then known beforehand, as another audit's are."""
     attempt, progress = _begin(audit)
@@ -97,7 +107,12 @@ def _recount(audit: StoredAudit, attempt: Attempt, kind: str, progress: Progress
 
 
 def _commit(
-    audit: StoredAudit, attempt: Attempt, kind: str, progress: Progress, assessment: Assessment | None = None
+    audit: StoredAudit,
+    attempt: Attempt,
+    kind: str,
+    progress: Progress,
+    assessment: Assessment | None = None,
+    findings: bool = False,
 ) -> None:
     closed, build = progress.closed, audit.release.build.attempt_id
     if not progress.opened and audit.assignments.draws and not audit.assignments.declared:
@@ -115,8 +130,7 @@ def _commit(
     if kind == "cancel" or progress.whole_basis != audit.basis(closed, whole=True):
         assessment = write_results(attempt, audit, closed, assessment)
         progress = replace(progress, results_attempt=attempt.id)
-    # On a large release the suspects would double a round's time, so they wait for the last one.
-    if audit.release.small or (assessment and assessment.done_reason):
+    if findings or _is_searched(audit.release, bool(assessment and assessment.done_reason)):
         progress = write_diagnostics(attempt, audit, progress)
     stored_scores = progress.scores if progress.build == build else {}
     progress = replace(
@@ -133,3 +147,9 @@ def _commit(
     write_memo(attempt, audit.memo)
     attempt.commit(kind, progress)
     audit.progress, audit.new_scope, audit.new_instructions = progress, None, None
+    audit.store_samples()
+
+
+def _is_searched(release: Release, done: bool) -> bool:
+    """Suspects take a pass over the release, which a round makes only where it is quick, or the last."""
+    return release.small and (done or release.build.detail.beliefs <= working_sample.SAMPLE_SIZE)

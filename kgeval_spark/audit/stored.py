@@ -1,6 +1,7 @@
 """An audit as the store has it, with what this call asks of it. `steps` changes it."""
 
 from collections.abc import Mapping
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -14,18 +15,19 @@ from kgeval_spark.audit.loop import Loop
 from kgeval_spark.audit.options import merged
 from kgeval_spark.audit.outputs.kept import certificate_of
 from kgeval_spark.audit.previous_release import Baseline, find_baseline
-from kgeval_spark.audit.scope import Scope, alike, inherited_scope, stored_nodes, with_scope
+from kgeval_spark.audit.scope import Scope, inherited_scope, stored_nodes, with_scope
 from kgeval_spark.audit.state import read_status, settings_of
 from kgeval_spark.errors import KgevalError
 from kgeval_spark.estimation.design.declared import undeclared
 from kgeval_spark.estimation.engine import Engine
 from kgeval_spark.estimation.memo import Memo
 from kgeval_spark.estimation.observations import Observations
+from kgeval_spark.estimation.settings import Settings
 from kgeval_spark.estimation.strategies.keep import Certificate
 from kgeval_spark.estimation.successive.occasions import Occasions
-from kgeval_spark.estimation.successive.strategy import obstacle
+from kgeval_spark.estimation.successive.strategy import Successive, obstacle
 from kgeval_spark.identity import digest_of
-from kgeval_spark.release.release import Release
+from kgeval_spark.release.release import WHOLE, Release
 from kgeval_spark.runtime.belief_set import BeliefSet
 from kgeval_spark.runtime.workspace import Workspace, checked_name
 
@@ -62,6 +64,7 @@ class StoredAudit:
             raise KgevalError("This audit began with another scope. Start another audit with --audit NAME.")
         self.progress = with_scope(release, name, stored, scope) if scope and not started else stored
         self.new_scope = None if self.progress == stored else scope
+        self.release = for_objective(release, self.settings, self.progress.scope)
         is_new = instructions and instructions != stored_instructions(release, name)
         self.new_instructions = instructions if is_new else None
         self.ask_removed = True
@@ -103,15 +106,26 @@ class StoredAudit:
     @cached_property
     def memo(self) -> Memo:
         release = self.release
-        now = release.build.attempt_id, release.judging_attempt, self.progress.scope
-        steps = release.store.steps_of(release.name, self.name)
-        return read_memo(
-            release.store, [s for s in steps if (s.detail.build, s.detail.judging, s.detail.scope) == now]
+        now, steps = (
+            (release.build.attempt_id, self.progress.scope),
+            release.store.steps_of(release.name, self.name),
         )
+        return read_memo(release.store, [s for s in steps if (s.detail.build, s.detail.scope) == now])
 
     @cached_property
     def engine(self) -> Engine:
-        return self.release.engine(self.scope, self.memo)
+        if self.settings.strategy != "assisted":
+            return self.release.engine(self.scope, self.memo)
+        return self.release.sampled_engine(self.scope, self.progress.scope, self.memo)
+
+    def with_inference(self) -> "StoredAudit":
+        """Return the audit with the blocks in reach, which a large release's rounds do without."""
+        if not self.release.large:
+            return self
+        engine, whole = self.release.engine(self.scope, self.memo), copy(self)
+        vars(whole).pop("loop", None)
+        whole.engine = engine
+        return whole
 
     @cached_property
     def loop(self) -> Loop:
@@ -121,6 +135,14 @@ class StoredAudit:
         return Loop(
             self.engine, release.seeded(self.settings), solved, self.memo, occasions, self.certificate
         )
+
+    def store_samples(self) -> None:
+        """Leave later rounds nothing to draw on a runtime."""
+        strategy = self.loop.strategy
+        if isinstance(strategy, Successive) and strategy.occasions.kept and not self.release.in_process:
+            _ = strategy.occasions.kept.summary
+        for release in self.releases:
+            release.store_samples()
 
     def observed(self, closed: int) -> Observations:
         """Return the draws of the batches up to `closed`, and the answers in scope that count with them."""
@@ -146,8 +168,14 @@ class StoredAudit:
         return digest_of([*about, closed, votes, answers, *others])
 
     def _occasions(self, baseline: Baseline) -> Occasions:
-        found = baseline.occasions(self.memo, alike(baseline.progress, self.progress))
+        found = baseline.occasions(self.memo, self.progress)
         return replace(found, ask_removed=self.ask_removed)
+
+
+def for_objective(release: Release, settings: Settings, scope: str | None) -> Release:
+    """A judge that has read the working sample alone would rank it unlike the beliefs that it certifies."""
+    partly = release.judging and (scope or WHOLE) in release.judging.detail.samples
+    return release.unjudged() if partly and settings.objective == "keep" else release
 
 
 def open_audit(workspace: Workspace, release: str | None, audit: str, engine: str) -> StoredAudit:

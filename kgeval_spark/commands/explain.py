@@ -29,7 +29,8 @@ def explain(store: Location, target: Target, belief: str | Sequence[str], top: i
     _check_top(top)
     id_ = _id_of(belief)
     with Workspace(store, target.runs.request()) as workspace:
-        return explain_belief(open_audit(workspace, target.release, target.audit, target.engine), id_, top)
+        audit = open_audit(workspace, target.release, target.audit, target.engine)
+        return explain_belief(audit.with_inference(), id_, top)
 
 
 def suspects(store: Location, target: Target, top: int, unlabelled: bool) -> Suspects:

@@ -1,6 +1,7 @@
 """The `judge` command: a model reads beliefs, and its verdicts become a signal of the release."""
 
 import time
+from bisect import bisect
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -12,11 +13,13 @@ from kgeval_spark.audit.labelling.instructions import Instructions, changed_inst
 from kgeval_spark.audit.labelling.statements import statements_of
 from kgeval_spark.audit.outputs.dashboards import writing
 from kgeval_spark.audit.refresh import refresh_audits
-from kgeval_spark.audit.scope import ScopeError, given_scope
+from kgeval_spark.audit.scope import Scope, ScopeError, given_scope
 from kgeval_spark.audit.steps import record_votes
 from kgeval_spark.audit.stored import StoredAudit
 from kgeval_spark.commands.options import ScopeOptions, Target
 from kgeval_spark.errors import KgevalError
+from kgeval_spark.estimation.design import working_sample
+from kgeval_spark.estimation.engine import Engine
 from kgeval_spark.files.location import Location
 from kgeval_spark.identity import digest_of
 from kgeval_spark.judging.claims import Claim, Judge, Verdict
@@ -26,7 +29,8 @@ from kgeval_spark.judging.options import MAX_JUDGED, JudgeOptions
 from kgeval_spark.judging.signals import features_of
 from kgeval_spark.judging.verdicts import VerdictCache
 from kgeval_spark.progress import log
-from kgeval_spark.release.release import Release
+from kgeval_spark.release.local_engine import first_of
+from kgeval_spark.release.release import WHOLE, Release
 from kgeval_spark.results.judging import Judging
 from kgeval_spark.runtime.workspace import Workspace
 from kgeval_spark.store.details import JudgeDetail
@@ -46,7 +50,7 @@ def judge(
     started, request = time.monotonic(), target.runs.request(scoping.scope)
     with Workspace(store, request) as workspace:
         release = Release(workspace, target.release, target.engine)
-        scope = given_scope(release, scoping.scope, scoping.where or {})
+        scope = given_scope(release, target.audit, scoping.scope, scoping.where or {})
         told = changed_instructions(release, target.audit, templates, None, None)
         model: Judge
         if options.endpoint is not None:
@@ -58,9 +62,13 @@ def judge(
                 "The graph has no column `evidence` for a local model to read. Name its source text "
                 "with `build --evidence-column`, or give --endpoint, whose model judges from what it knows."
             )
-        engine = release.engine(scope.nodes if scope else StoredAudit(release, target.audit).scope)
-        # The order is the same in every release, so that a new one has few beliefs left to judge.
-        nodes = engine.first("random", 0, np.zeros(0, np.int64), options.max_beliefs).node.tolist()
+        if not scope:
+            audit = StoredAudit(release, target.audit)
+            scope = Scope(audit.scope, audit.progress.scope)
+        engine = release.sampled_engine(scope.nodes, scope.identity)
+        nodes, read = _chosen(engine, options.max_beliefs)
+        if not dry_run:
+            release.store_samples()
         cache, counts = VerdictCache(workspace.store, release.name, model), Counter[str]()
         verdicts: dict[int, Verdict] = {}
         for beliefs, claims in _claims(release, nodes, told.templates):
@@ -96,7 +104,7 @@ def judge(
             )
         # The store is opened anew, as the audit may have gone on meanwhile.
         with writing(store, request) as workspace:
-            _store_signal(Release(workspace, release.name, target.engine), model.name, verdicts)
+            _store_signal(Release(workspace, release.name, target.engine), model.name, verdicts, scope, read)
             judged = Release(workspace, release.name, target.engine)
             if templates is not None:
                 _store_templates(judged, target.audit, scoping, told)
@@ -106,6 +114,16 @@ def judge(
                     record_votes(StoredAudit(judged, name), [])
             refresh_audits(judged)
     return Judging(release.name, model.name, size, **counts, seconds=time.monotonic() - started)
+
+
+def _chosen(engine: Engine, most: int) -> tuple[list[int], int]:
+    """Return the beliefs to judge, and the size of the working sample that they are, or else 0."""
+    sample = engine.sample(0, max(most, working_sample.SAMPLE_SIZE))
+    if sample.is_whole:
+        # The order is the same in every release, so that a new one has few beliefs left to judge.
+        return first_of(sample.rows, "random", 0, np.zeros(0, np.int64), most).node.tolist(), 0
+    size = max(bisect(range(1, most + 1), most, key=lambda size: len(sample.smaller(size).rows)), 1)
+    return sample.smaller(size).rows.node[:most].tolist(), size
 
 
 def _claims(
@@ -125,7 +143,7 @@ def _judged_besides(release: Release, model: Judge, nodes: list[int]) -> list[in
     """Judging one part of a release must not cost another part the verdicts of the same model."""
     if not (release.judging and release.judging.detail.model == model.name):
         return []
-    others = np.setdiff1d(release.reader.judged([])["node"].to_numpy(), nodes)
+    others = np.setdiff1d(release.lookups.judged([])["node"].to_numpy(), nodes)
     return others[: MAX_JUDGED - len(nodes)].tolist()
 
 
@@ -134,17 +152,26 @@ def _store_templates(release: Release, name: str, scoping: ScopeOptions, told: I
         audit = StoredAudit(release, name, instructions=told)
     except ScopeError:  # the last release's scope does not fit, so the audit takes the one that was judged
         audit = StoredAudit(
-            release, name, None, given_scope(release, scoping.scope, scoping.where or {}), told
+            release, name, None, given_scope(release, name, scoping.scope, scoping.where or {}), told
         )
     if audit.new_instructions:
         record_votes(audit, [])
 
 
-def _store_signal(release: Release, model: str, verdicts: dict[int, Verdict]) -> None:
+def _store_signal(
+    release: Release, model: str, verdicts: dict[int, Verdict], scope: Scope, read: int
+) -> None:
     """It replaces that of the release's last judge. The same verdicts again change nothing."""
     nodes, own = zip(*sorted(verdicts.items()), strict=True)
     names, features = features_of(own)
-    detail = JudgeDetail(model, len(nodes), names, digest_of([nodes, own, features.tolist()]))
+    same = release.judging and release.judging.detail.model == model
+    samples, key = (
+        dict(release.judging.detail.samples if release.judging and same else {}),
+        scope.identity or WHOLE,
+    )
+    before = samples.pop(key, 0)
+    samples |= {key: max(read, before)} if read else {}
+    detail = JudgeDetail(model, len(nodes), names, digest_of([nodes, own, features.tolist()]), samples)
     if not (release.judging and release.judging.detail == detail):
         attempt = release.store.begin(release.name)
         columns = {"node": nodes, "log_odds": [one.log_odds for one in own], "features": features.tolist()}

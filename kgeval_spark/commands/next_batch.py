@@ -41,7 +41,7 @@ def next_batch(
     scoping, again = options.scoping, skipped or unsure
     with writing(store, target.runs.request(scoping.scope)) as workspace:
         release = Release(workspace, target.release, target.engine)
-        scope = given_scope(release, scoping.scope, scoping.where or {})
+        scope = given_scope(release, target.audit, scoping.scope, scoping.where or {})
         told = changed_instructions(release, target.audit, **vars(options.telling))
         audit = StoredAudit(release, target.audit, settings, scope, told)
         writer = (

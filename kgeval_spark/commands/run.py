@@ -18,6 +18,7 @@ from kgeval_spark.audit.stored import StoredAudit
 from kgeval_spark.building.options import BuildOptions, RuleSources, SideTables
 from kgeval_spark.commands.build import build
 from kgeval_spark.commands.explain import slices
+from kgeval_spark.commands.findings import complete_findings
 from kgeval_spark.commands.keep import keep
 from kgeval_spark.commands.options import ScopeOptions, Target
 from kgeval_spark.commands.report import report
@@ -54,6 +55,7 @@ def run(
         labels = Gold(built, read)
         scope = gold_scope(built, target.audit, scoping.scope, scoping.where or {}, labels.labelled)
         answer_from_gold(StoredAudit(built, target.audit, settings, scope), labels, source_of(gold))
+        complete_findings(workspace, name, target.audit, target.engine)
         return RunResult(
             **vars(read_status(built.store, name, target.audit)), truth=labels.truth(scope.nodes)
         )

@@ -67,7 +67,9 @@ def submit(
 def _started(workspace: Workspace, target: Target, scoping: ScopeOptions) -> StoredAudit:
     """Known labels may come before any `next`, so they start an audit as it does."""
     release = Release(workspace, target.release, target.engine)
-    return StoredAudit(release, target.audit, scope=given_scope(release, scoping.scope, scoping.where or {}))
+    return StoredAudit(
+        release, target.audit, scope=given_scope(release, target.audit, scoping.scope, scoping.where or {})
+    )
 
 
 def _last_with(store: Store, audit: str) -> str | None:

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar
 
 from kgeval_spark.arrays import Ints
 from kgeval_spark.errors import KgevalError
-from kgeval_spark.estimation.design.weighting import Survey, Weighting
+from kgeval_spark.estimation.design.weighting import Weighting
+from kgeval_spark.estimation.design.working_sample import WorkingSample
 from kgeval_spark.estimation.rows import Rows, Summary
 
 if TYPE_CHECKING:
@@ -35,6 +36,8 @@ class Engine(Protocol):
 
     pieces: int
     """Blocks with an id below this are pieces of split components."""
+    judged: int
+    """The size of the working sample that a model judge has read, or 0."""
 
     @property
     def block_count(self) -> int: ...
@@ -48,16 +51,14 @@ class Engine(Protocol):
     def at_places(self, places: Ints) -> Rows:
         """Return the beliefs with these `Rows.place` keys, sorted by node."""
 
-    def survey(self, weighting: Weighting) -> Survey: ...
-
-    def smallest(self, weighting: Weighting, salt: int, count: int) -> Rows:
-        """Return the beliefs with the smallest exponential keys for their weight, in key order."""
+    def sample(self, salt: int, size: int) -> WorkingSample:
+        """Return a working sample of about this size. A larger one holds the smaller ones of its salt."""
 
     def least_likely(self, weighting: Weighting, count: int) -> Rows:
-        """Return the beliefs with the lowest logits, lowest first and then by node, without the known."""
+        """Return `Weighting.least_likely` of the whole scope."""
 
     def by_rank(self, weighting: Weighting) -> tuple[Ints, Ints]:
-        """Return, for each rank, how many beliefs are not known, and the XOR of their nodes."""
+        """Return `Weighting.by_rank` of the whole scope."""
 
     def first(self, order: Order, salt: int, excluded: Ints, count: int) -> Rows:
         """Return the first beliefs in an order, with ties broken by a hash."""

@@ -58,6 +58,7 @@ class Draw:
     weight: float | None = None  # of the unit's estimate, fixed before the unit was drawn
     votes: int = 1  # how many people are asked
     gain: float | None = None  # of a greedy pick: how many beliefs it was expected to infer
+    frame_variance: float | None = None  # that the working sample which it was drawn from adds
 
 
 @dataclass

@@ -70,6 +70,10 @@ class Rows:
     def place(self) -> Ints:
         return place_keys(self.subject_key, self.subject_rank)
 
+    @property
+    def slice_name(self) -> Ints:
+        return place_keys(self.subject_key, self.subject_rank % self.slices)
+
 
 COLUMNS = tuple(field.name for field in fields(Rows))
 

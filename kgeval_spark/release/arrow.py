@@ -32,15 +32,16 @@ class ArrowReader(ReleaseReader):
         return ArrowBeliefSet(self._rows.node)
 
     def stored_scope(self, attempt_id: str) -> BeliefSet:
-        return ArrowBeliefSet(self._tables.read("scopes", {"attempt_id": [attempt_id]}, ["node"])["node"])
+        rows = self._workspace.store.tables.read("scopes", {"attempt_id": [attempt_id]}, ["node"])
+        return ArrowBeliefSet(rows["node"])
 
     def with_terms(self, part: str, terms: Sequence[str]) -> BeliefSet:
-        return ArrowBeliefSet(self.read("beliefs", ["node"], **{part: terms})["node"])
+        return ArrowBeliefSet(self._lookups.read("beliefs", ["node"], **{part: terms})["node"])
 
     def with_cell(self, column: str, test: CellTest) -> BeliefSet:
         found = []
         for beliefs in (
-            self.read("beliefs", ["node", column]) if column in TRIPLE else self._sources
+            self._lookups.read("beliefs", ["node", column]) if column in TRIPLE else self._sources
         ).to_batches():
             nodes, cells = beliefs.columns
             if column not in TRIPLE:
@@ -60,18 +61,23 @@ class ArrowReader(ReleaseReader):
         return Labels(labelled, labelled & self._set(belief for belief, label in labels.items() if label))
 
     def group_sizes(self, scope: BeliefSet) -> dict[int, int]:
-        members = self.read("group_members", ["group_id", "node"])
+        members = self._lookups.read("group_members", ["group_id", "node"])
         return Counter(members["group_id"].to_numpy()[np.isin(members["node"], scope.nodes())].tolist())
 
     def engine(self, scope: BeliefSet | None, memo: Memo) -> Engine:
         built, nodes = self._build.detail, None if scope is None else scope.nodes()
-        return LocalEngine(self._rows, self.features, built.predicates, self._blocks, nodes, built.pieces)
+        return LocalEngine(
+            self._rows, self._lookups.features, built.predicates, self._blocks, nodes, built.pieces
+        )
 
     def accumulate(self, into: Sequence[Accumulator], members: Sequence[str], heads: Sequence[str]) -> None:
-        near = self.read("ecg_edges", EDGE[:3], belief_id=[*members, *heads])
+        near = self._lookups.read("ecg_edges", EDGE[:3], belief_id=[*members, *heads])
         wanted = (pc.field("role") == "head") | pc.field("belief_id").isin(pa.array(members, pa.string()))
         if ids := pc.unique(near.filter(wanted)["grounding_id"]).to_pylist():
-            edges, about = self.read("ecg_edges", EDGE, grounding_id=ids), self.read("groundings", GROUNDING)
+            edges, about = (
+                self._lookups.read("ecg_edges", EDGE, grounding_id=ids),
+                self._lookups.read("groundings", GROUNDING),
+            )
             if not len(edges) or not len(about):
                 raise ConcurrentWriteError
             about = about.filter(pc.field("grounding_id").isin(ids))
@@ -89,14 +95,14 @@ class ArrowReader(ReleaseReader):
 
     @cached_property
     def _rows(self) -> Rows:
-        if len(rows := self.rows()) != self._build.detail.beliefs:
+        if len(rows := self._lookups.rows()) != self._build.detail.beliefs:
             raise ConcurrentWriteError
-        return rows
+        return self._lookups.with_signal(rows)
 
     @cached_property
     def _sources(self) -> pa.Table:
-        return self.read("beliefs", ["node", "sources"])
+        return self._lookups.read("beliefs", ["node", "sources"])
 
     def _blocks(self) -> dict[int, Block]:
-        table = self.read("blocks", ["block_id", "arrays"])
+        table = self._lookups.read("blocks", ["block_id", "arrays"])
         return {row["block_id"]: Block.from_bytes(row["arrays"]) for row in table.to_pylist()}

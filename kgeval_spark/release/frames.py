@@ -9,6 +9,7 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from kgeval_spark.arrays import Ints
 from kgeval_spark.crowd.formats.answers import ANSWER_COLUMNS, HAS_ANSWERS
 from kgeval_spark.estimation.engine import Engine
 from kgeval_spark.estimation.memo import Memo
@@ -23,6 +24,8 @@ from kgeval_spark.release.reader import EDGE, GROUNDING, Accumulator, Labels, Re
 from kgeval_spark.release.spark_engine import SparkEngine
 from kgeval_spark.runtime.belief_set import BeliefSet
 from kgeval_spark.runtime.frame_belief_set import FrameBeliefSet
+from kgeval_spark.store.schemas import SAMPLE_COPIES
+from kgeval_spark.store.store import Attempt
 
 _BROADCAST_GROUNDINGS = 2_000_000
 
@@ -68,14 +71,14 @@ class FrameReader(ReleaseReader):
         blocks = self._frame("blocks") if built.blocks else None
         nodes = None if scope is None else self.own(scope).frame
         rows = self._frame("features")
-        if self._judging:
-            judged = self._workspace.spark_tables.frame("judge_signals", self._judging.attempt_id)
+        if judging := self._lookups.judging:
+            judged = self._workspace.spark_tables.frame("judge_signals", judging.attempt_id)
             rows = rows.join(
                 F.broadcast(judged.select("node", F.col("features").alias("judged"))), "node", "left"
             )
-            added = F.coalesce("judged", F.array(*map(F.lit, self._unjudged)))
+            added = F.coalesce("judged", F.array(*map(F.lit, self._lookups.unjudged)))
             rows = rows.withColumn("features", F.concat("features", added))
-        return SparkEngine(rows, blocks, nodes, replace(built, features=self.features), memo)
+        return SparkEngine(rows, blocks, nodes, replace(built, features=self._lookups.features), memo)
 
     def accumulate(self, into: Sequence[Accumulator], members: Sequence[str], heads: Sequence[str]) -> None:
         anywhere = dict.fromkeys(heads, False) | dict.fromkeys(members, True)
@@ -93,6 +96,22 @@ class FrameReader(ReleaseReader):
         for (result,) in whole.mapInArrow(task, "filled binary").collect():
             for one, other in zip(into, pickle.loads(result), strict=True):
                 one.merge(other)
+
+    def copy_rows(self, attempt: Attempt, nodes: Ints) -> None:
+        """Write what rounds read of these beliefs. A null shows that the table has no row for a key."""
+        members = F.broadcast(self._workspace.runtime.upload(pa.table({"node": nodes})))
+        beliefs = self._frame("beliefs").join(members, "node", "left_semi")
+        write = partial(self._workspace.spark_tables.write_for, attempt)
+        write("sample_beliefs", beliefs)
+        copied = self._workspace.spark_tables.frame("sample_beliefs", attempt.id)
+        keys = {
+            "names": copied.select(F.explode(F.array(*TRIPLE)).alias("term")).distinct(),
+            "group_members": members,
+        }
+        for table in keys.keys() & set(self._build.tables):
+            copy, key, value = SAMPLE_COPIES[table]
+            rows = self._frame(table).select(key, value).join(F.broadcast(keys[table]), key, "left_semi")
+            write(copy, keys[table].join(rows, key, "left"))
 
     def _frame(self, table: str) -> DataFrame:
         return self._workspace.spark_tables.frame(table, self._build.attempt_id)

@@ -7,34 +7,36 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from kgeval_spark.arrays import Ints, locate
-from kgeval_spark.estimation.design.weighting import RANKS, Survey, Weighting
+from kgeval_spark.estimation.design.weighting import Weighting
+from kgeval_spark.estimation.design.working_sample import WorkingSample
 from kgeval_spark.estimation.engine import Job, Limit, Order, T
 from kgeval_spark.estimation.rows import COLUMNS, NO_BLOCK, SLICE, Rows, Summary
-from kgeval_spark.hashing import exponentials, xxhash64
+from kgeval_spark.hashing import xxhash64
 from kgeval_spark.inference.block import Block
 
 if TYPE_CHECKING:
     from kgeval_spark.inference.runner import Runner
 
 
-def rows_of(table: pa.Table, features: int) -> Rows:
+def rows_of(table: pa.Table | pa.RecordBatch, features: int) -> Rows:
     """Read rows of the `features` table, in their order."""
     plain = [table[name].fill_null(NO_BLOCK).to_numpy() for name in COLUMNS[:-1]]
-    flat = table["features"].combine_chunks().flatten().to_numpy()
+    flat = pc.list_flatten(table["features"]).to_numpy()
     return Rows(*plain, flat.astype(np.int64).reshape(len(table), features))  # type: ignore[call-arg]
 
 
-def in_key_order(rows: Rows, weighting: Weighting, salt: int, count: int) -> Rows:
-    weights = weighting.weigh(rows)[1]
-    open_ = np.flatnonzero(weights)
-    keys = exponentials(salt, rows.node[open_]) / weights[open_]
-    first = np.argpartition(keys, count)[:count] if count < len(keys) else np.arange(len(keys))
-    return rows.take(open_[first[np.argsort(keys[first])]])
+def first_of(rows: Rows, order: Order, salt: int, excluded: Ints, count: int) -> Rows:
+    open_ = np.flatnonzero(~np.isin(rows.node, excluded))
+    leading = [] if order == "random" else [(rows.cost if order == "cheapest" else -rows.degree)[open_]]
+    return rows.take(open_[np.lexsort([xxhash64(salt, rows.node[open_]), *leading])[:count]])
 
 
 class LocalEngine:
+    judged = 0
+
     def __init__(
         self,
         rows: Rows,
@@ -49,6 +51,7 @@ class LocalEngine:
         self._feature_names, self._predicates = feature_names, predicates
         self._read_blocks, self._scope, self.pieces = blocks, scope, pieces
         self._runners: dict[int, Runner] = {}
+        self._last_sample: WorkingSample | None = None
 
     @cached_property
     def summary(self) -> Summary:
@@ -71,40 +74,24 @@ class LocalEngine:
         return len(self._blocks)
 
     def rows(self, nodes: Ints) -> Rows:
-        places, found = locate(self._rows.node, nodes)
-        return self._rows.take(np.unique(places[found]))
+        return self._whole.among(nodes)
 
     def at_places(self, places: Ints) -> Rows:
-        keys, order = self._by_place
-        at, found = locate(keys, places)
-        return self._rows.take(np.sort(order[at[found]]))
+        return self._whole.at_places(places)
 
-    def survey(self, weighting: Weighting) -> Survey:
-        chances, weights = weighting.weigh(self._rows)
-        unknown = weights > 0
-        return Survey(
-            *(self._sums(values) for values in (unknown.astype(np.int64), chances * unknown, weights))
-        )
-
-    def smallest(self, weighting: Weighting, salt: int, count: int) -> Rows:
-        return in_key_order(self._rows, weighting, salt, count)
+    def sample(self, salt: int, size: int) -> WorkingSample:
+        if not (last := self._last_sample) or (last.salt, last.size) != (salt, size):
+            last = self._last_sample = self._whole.smaller(size, salt)
+        return last
 
     def least_likely(self, weighting: Weighting, count: int) -> Rows:
-        logits, boosts = weighting.logits(self._rows)
-        open_ = np.flatnonzero(boosts)
-        return self._rows.take(open_[np.argsort(logits[open_], kind="stable")[:count]])
+        return weighting.least_likely(self._rows, count)
 
     def by_rank(self, weighting: Weighting) -> tuple[Ints, Ints]:
-        open_ = weighting.logits(self._rows)[1] > 0
-        ranks, digests = weighting.ranks(self._rows)[open_], np.zeros(RANKS, np.int64)
-        np.bitwise_xor.at(digests, ranks, self._rows.node[open_])
-        return np.bincount(ranks, minlength=RANKS), digests
+        return weighting.by_rank(self._rows)
 
     def first(self, order: Order, salt: int, excluded: Ints, count: int) -> Rows:
-        rows = self._rows
-        open_ = np.flatnonzero(~np.isin(rows.node, excluded))
-        leading = [] if order == "random" else [(rows.cost if order == "cheapest" else -rows.degree)[open_]]
-        return rows.take(open_[np.lexsort([xxhash64(salt, rows.node[open_]), *leading])[:count]])
+        return first_of(self._rows, order, salt, excluded, count)
 
     def holders(self, nodes: Ints) -> list[int]:
         return [block_id for block_id, block in self._blocks.items() if locate(block.nodes, nodes)[1].any()]
@@ -132,10 +119,8 @@ class LocalEngine:
         return self._runners[block_id]
 
     @cached_property
-    def _by_place(self) -> tuple[Ints, Ints]:
-        keys = self._rows.place
-        order = np.argsort(keys)
-        return keys[order], order
+    def _whole(self) -> WorkingSample:
+        return WorkingSample(self._rows, self.summary, 0, len(self._rows))
 
     def _sums(self, values: Ints) -> Ints:
         totals = np.zeros((self._predicates, *values.shape[1:]), np.int64)

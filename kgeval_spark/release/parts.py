@@ -7,6 +7,7 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from kgeval_spark.estimation.memo import Memo
 from kgeval_spark.estimation.strategies.keep import Selection
 from kgeval_spark.files.columns import TRIPLE
 from kgeval_spark.release.release import Release
@@ -20,7 +21,7 @@ _BATCH_ROWS = 10_000
 
 class KeptRows:
     def __init__(self, release: Release, scope: BeliefSet | None, found: Selection) -> None:
-        workspace, engine = release.workspace, Release(release.workspace, release.name, "spark").engine(scope)
+        workspace, engine = release.workspace, release.frame_reader.engine(scope, Memo())
         assert isinstance(engine, SparkEngine) and found.chosen
         called_true = FrameBeliefSet.of(workspace, ArrowBeliefSet(found.called_true)).frame
         self._kept = workspace.runtime.materialise(

@@ -2,8 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import Any, NamedTuple, Protocol, Self
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 import pyarrow as pa
@@ -12,18 +11,16 @@ import pyarrow.compute as pc
 from kgeval_spark.arrays import locate
 from kgeval_spark.estimation.engine import Engine
 from kgeval_spark.estimation.memo import Memo
-from kgeval_spark.estimation.rows import COLUMNS, FEATURE_UNIT, MISSING_PREFIX, Rows
 from kgeval_spark.files.inputs import Input
 from kgeval_spark.files.table import SmallTable
 from kgeval_spark.hashing import nodes_of
 from kgeval_spark.inference.groundings import Groundings
 from kgeval_spark.release.conditions import CellTest
-from kgeval_spark.release.local_engine import rows_of
+from kgeval_spark.release.lookups import Lookups
 from kgeval_spark.runtime.belief_set import BeliefSet
 from kgeval_spark.runtime.workspace import Workspace
 from kgeval_spark.store.details import BuildDetail
 from kgeval_spark.store.store import Step
-from kgeval_spark.store.tables import Tables
 
 EDGE = ["grounding_id", "belief_id", "role", "negated"]
 GROUNDING = ["grounding_id", "rule_id", "weight"]
@@ -43,35 +40,8 @@ class Accumulator(Protocol):
 
 
 class ReleaseReader(ABC):
-    def __init__(self, workspace: Workspace, build: Step[BuildDetail], tables: Tables) -> None:
-        self._workspace, self._build, self._tables = workspace, build, tables
-        self._judging = workspace.store.judgings().get(build.release)
-        judged = self._judging.detail.features if self._judging else []
-        self.features = [*build.detail.features, *judged]
-        self._unjudged = [FEATURE_UNIT * name.startswith(MISSING_PREFIX) for name in judged]
-
-    def read(self, table: str, columns: Sequence[str], **where: Sequence[Any]) -> pa.Table:
-        """Bring rows of a graph table to this process. The caller bounds their number."""
-        return self._tables.read(table, {"attempt_id": [self._build.attempt_id], **where}, columns)
-
-    def judged(self, columns: Sequence[str], **where: Sequence[Any]) -> pa.Table:
-        """Bring rows of `judge_signals`, which are at most MAX_JUDGED, sorted by node."""
-        attempts = [self._judging.attempt_id] if self._judging else []
-        return self._tables.read(
-            "judge_signals", {"attempt_id": attempts, **where}, ["node", *columns]
-        ).sort_by("node")
-
-    def rows(self, **where: Sequence[Any]) -> Rows:
-        """Bring beliefs' numbers, with the judge's signal after the build's features."""
-        rows = rows_of(self.read("features", COLUMNS, **where), len(self._build.detail.features))
-        if not self._judging:
-            return rows
-        judged, added = self.judged(["features"], **where), np.tile(self._unjudged, (len(rows), 1))
-        places, found = locate(judged["node"].to_numpy(), rows.node)
-        added[found] = (
-            pc.list_flatten(judged["features"]).to_numpy().reshape(-1, added.shape[1])[places[found]]
-        )
-        return replace(rows, features=np.hstack([rows.features, added]))
+    def __init__(self, workspace: Workspace, build: Step[BuildDetail], lookups: Lookups) -> None:
+        self._workspace, self._build, self._lookups = workspace, build, lookups
 
     @abstractmethod
     def own(self, beliefs: BeliefSet) -> BeliefSet:

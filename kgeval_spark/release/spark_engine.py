@@ -1,8 +1,7 @@
 """The engine for graphs of any size: beliefs in Spark SQL, and blocks on executors."""
 
 import pickle
-import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, partial
 from typing import Any
 
@@ -12,36 +11,26 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from kgeval_spark.arrays import Arrays, Ints
-from kgeval_spark.estimation.design.weighting import RANKS, Survey, Weighting
+from kgeval_spark.estimation.design.weighting import RANKS, Weighting
+from kgeval_spark.estimation.design.working_sample import WorkingSample, thresholds_of
 from kgeval_spark.estimation.engine import Job, Limit, Order, T
 from kgeval_spark.estimation.memo import Memo
-from kgeval_spark.estimation.rows import COLUMNS, Rows, Summary, joined
+from kgeval_spark.estimation.rows import COLUMNS, SLICE, Rows, Summary
 from kgeval_spark.graph.features import with_subject_places
 from kgeval_spark.graph.frames import among, long, materialise
-from kgeval_spark.hashing import exponentials
+from kgeval_spark.hashing import UNIFORM_BITS
 from kgeval_spark.inference.block import Block
 from kgeval_spark.inference.runner import Runner
-from kgeval_spark.release.local_engine import in_key_order, rows_of
-from kgeval_spark.release.spark_weighting import (
-    exponential,
-    number,
-    ranked,
-    slice_count,
-    weighed,
-    with_logits,
-)
+from kgeval_spark.release.held_rows import HeldRows
+from kgeval_spark.release.local_engine import rows_of
 from kgeval_spark.runtime.base import local_frame
 from kgeval_spark.store.details import BuildDetail
-from kgeval_spark.store.schemas import SCHEMAS
-
-_FIRST_LOOK = 1000
-"""A draw first weighs about this many beliefs for each that it needs."""
-_SPARE_KEYS = 8
-"""The JVM's logarithm may differ from NumPy's in the last bit, so the driver settles the order."""
 
 
 class SparkEngine:
     """Every look at the beliefs is a scan, so what one finds is kept in the memo for later rounds."""
+
+    judged = 0
 
     def __init__(
         self,
@@ -54,10 +43,7 @@ class SparkEngine:
         self._features, self._blocks, self._scope = features.select(*COLUMNS), blocks, scope
         self._feature_names, self._predicates = built.features, built.predicates
         self.block_count, self.pieces, self._memo = built.blocks, built.pieces, memo
-        self._held = rows_of(SCHEMAS["features"].empty_table(), len(built.features))
-        self._looked_up: Ints = np.zeros(0, np.int64)
-        for arrays in memo.of_kind("rows").values():
-            self._hold(Rows(*(arrays[column] for column in COLUMNS)), arrays["looked_up"])
+        self._held = HeldRows(memo, len(built.features))
 
     @cached_property
     def summary(self) -> Summary:
@@ -67,9 +53,10 @@ class SparkEngine:
         return Summary(self._feature_names, **plain)
 
     def rows(self, nodes: Ints) -> Rows:
-        if len(new := np.setdiff1d(nodes, self._looked_up)):
-            self._collect(self._beliefs.join(self._keys("node", new), "node", "left_semi"), new)
-        return self._held.take(np.isin(self._held.node, nodes))
+        def look_up(new: Ints) -> Rows:
+            return self._fetched(self._beliefs.join(self._keys("node", new), "node", "left_semi"))
+
+        return self._held.among(nodes, look_up)
 
     def at_places(self, places: Ints) -> Rows:
         placed = self._beliefs.withColumn(
@@ -78,41 +65,48 @@ class SparkEngine:
         rows = self._collect(placed.join(self._keys("place", places), "place", "left_semi"))
         return rows.take(np.argsort(rows.node))
 
-    def survey(self, weighting: Weighting) -> Survey:
-        unknown = F.least("weight", F.lit(1))
-        sums, _ = self._sums(
-            weighed(self._beliefs, weighting), [unknown, unknown * F.col("chance"), F.col("weight")]
+    def sample(self, salt: int, size: int) -> WorkingSample:
+        """This is `WorkingSample.smaller` as a filter, so only the members reach the driver."""
+        thresholds = thresholds_of(self.summary.beliefs, size)
+        table = pa.table({"predicate_id": np.arange(len(thresholds), dtype=np.int32), "below": thresholds})
+        rows = self._beliefs.join(
+            F.broadcast(local_frame(self._features.sparkSession, table)), "predicate_id"
         )
-        return Survey(*sums.T)
-
-    def smallest(self, weighting: Weighting, salt: int, count: int) -> Rows:
-        def under(bar: float) -> Rows:
-            rows = weighed(self._beliefs.where(exponential(salt) <= number(bar)), weighting)
-            keyed = rows.withColumn("key", exponential(salt) / F.nullif("weight", F.lit(0)))
-            first = keyed.orderBy(F.asc_nulls_last("key")).limit(count + _SPARE_KEYS)
-            return in_key_order(self._collect(first), weighting, salt, count)
-
-        # A belief whose exponential is over the bar has a key over bar / heaviest, so few need weighing.
-        bar = _FIRST_LOOK * count / self.summary.size
-        if len(found := under(bar)) == count:
-            keys = exponentials(salt, found.node) / weighting.weigh(found)[1]
-            if (keys * weighting.heaviest(self.summary.least_cost) < bar).all():
-                return found
-        return under(sys.float_info.max)
+        name = F.xxhash64("subject_key", (F.col("subject_rank") % _slice_count()).cast("long"))
+        key = F.shiftrightunsigned(F.xxhash64(long(salt), name), 64 - UNIFORM_BITS)
+        found = self._fetched(rows.where(key < F.col("below")))
+        return WorkingSample(found.take(np.argsort(found.node)), self.summary, salt, size)
 
     def least_likely(self, weighting: Weighting, count: int) -> Rows:
-        open_ = with_logits(self._beliefs, weighting).where(F.col("boost") > 0)
-        lowest = open_.orderBy("logit", "node").limit(count)
-        return rows_of(lowest.select(*COLUMNS).toArrow(), len(self._feature_names))
+        def lowest(rows: Rows) -> dict[str, Ints]:
+            found = weighting.least_likely(rows, count)
+            return {"node": found.node, "logit": weighting.logits(found)[0]}
+
+        nodes = self._mapped(lowest, "node", "logit").orderBy("logit", "node").limit(count).toArrow()["node"]
+        return weighting.least_likely(self.rows(nodes.to_numpy()), count)
 
     def by_rank(self, weighting: Weighting) -> tuple[Ints, Ints]:
-        groups = ranked(self._beliefs, weighting).groupBy("rank")
-        found, totals = groups.agg(F.count("*"), F.bit_xor("node")).toArrow(), np.zeros((2, RANKS), np.int64)
+        def counted(rows: Rows) -> dict[str, Ints]:
+            counts, digests = weighting.by_rank(rows)
+            return {
+                "rank": np.flatnonzero(counts),
+                "beliefs": counts[counts > 0],
+                "digest": digests[counts > 0],
+            }
+
+        groups = self._mapped(counted, "rank", "beliefs", "digest").groupBy("rank")
+        found, totals = (
+            groups.agg(F.sum("beliefs"), F.bit_xor("digest")).toArrow(),
+            np.zeros((2, RANKS), np.int64),
+        )
         totals[:, found["rank"].to_numpy()] = [column.to_numpy() for column in found.columns[1:]]
         return totals[0], totals[1]
 
     def from_rank(self, weighting: Weighting, lowest: int) -> DataFrame:
-        return ranked(self._beliefs, weighting).where(F.col("rank") >= lowest).select("node")
+        def kept(rows: Rows) -> dict[str, Ints]:
+            return {"node": rows.node[(weighting.ranks(rows) >= lowest) & (weighting.logits(rows)[1] > 0)]}
+
+        return self._mapped(kept, "node")
 
     def first(self, order: Order, salt: int, excluded: Ints, count: int) -> Rows:
         leading = {"random": [], "cheapest": [F.col("cost")], "highest degree": [-F.col("degree")]}[order]
@@ -157,7 +151,7 @@ class SparkEngine:
     def _summed(self) -> Arrays:
         features = [F.get("features", k).cast("long") for k in range(len(self._feature_names))]
         first = (F.col("subject_rank") == 0).cast("int")
-        counts = [F.lit(1), first * slice_count(), first, F.col("block_id").isNotNull().cast("int")]
+        counts = [F.lit(1), first * _slice_count(), first, F.col("block_id").isNotNull().cast("int")]
         costs = [F.min("cost").alias("least"), F.max("cost").alias("most")]
         sums, found = self._sums(self._beliefs, [*counts, *features, *(f * f for f in features)], costs)
         return {
@@ -175,19 +169,21 @@ class SparkEngine:
         table = pa.table({name: pa.array(values, pa.int64())})
         return F.broadcast(local_frame(self._features.sparkSession, table))
 
-    def _collect(self, frame: DataFrame, wanted: Ints | None = None) -> Rows:
-        rows = rows_of(frame.select(*COLUMNS).toArrow(), len(self._feature_names))
-        new = rows.take(~np.isin(rows.node, self._looked_up))
-        looked_up = new.node if wanted is None else wanted
-        if len(looked_up):
-            self._memo.put("rows", {**vars(new), "looked_up": looked_up}, len(self._memo.of_kind("rows")))
-            self._hold(new, looked_up)
+    def _fetched(self, frame: DataFrame) -> Rows:
+        return rows_of(frame.select(*COLUMNS).toArrow(), len(self._feature_names))
+
+    def _collect(self, frame: DataFrame) -> Rows:
+        self._held.add(rows := self._fetched(frame))
         return rows
 
-    def _hold(self, rows: Rows, looked_up: Ints) -> None:
-        held = joined([self._held, rows])
-        self._held = held.take(np.unique(held.node, return_index=True)[1])
-        self._looked_up = np.union1d(self._looked_up, looked_up)
+    def _mapped(self, function: Callable[[Rows], dict[str, Ints]], *columns: str) -> DataFrame:
+        """Run the same NumPy code as this process would, on every part of the scope."""
+        features = len(self._feature_names)
+
+        def each(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+            return (pa.record_batch(function(rows_of(batch, features))) for batch in batches)
+
+        return self._beliefs.select(*COLUMNS).mapInArrow(each, ", ".join(f"{name} long" for name in columns))
 
     def _sums(
         self, frame: DataFrame, values: Sequence[Column], others: Sequence[Column] = ()
@@ -198,6 +194,10 @@ class SparkEngine:
         for i in range(len(values)):
             sums[found["predicate_id"].to_numpy(), i] = found[f"sum{i}"].to_numpy()
         return sums, found
+
+
+def _slice_count() -> Column:
+    return ((F.col("subject_size") + SLICE - 1) / SLICE).cast("int")
 
 
 def _run_blocks(

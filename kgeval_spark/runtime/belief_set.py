@@ -4,7 +4,8 @@
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 
 import numpy as np
 import pyarrow as pa
@@ -43,6 +44,55 @@ class BeliefSet(ABC):
     def materialised(self) -> "BeliefSet":
         """Return the same set, for one that will be used many times."""
         return self
+
+    def resolved(self) -> "BeliefSet":
+        return self
+
+
+class DeferredBeliefSet(BeliefSet):
+    """A stored set, or a part of one. Looking for a few nodes in it starts no runtime."""
+
+    def __init__(self, whole: Callable[[], BeliefSet], among: Callable[[Sequence[int]], set[int]]) -> None:
+        self._whole, self._among = cache(whole), among
+
+    def __and__(self, other: BeliefSet) -> BeliefSet:
+        return DeferredBeliefSet(
+            lambda: self.resolved() & other.resolved(), lambda nodes: other.among(list(self.among(nodes)))
+        )
+
+    def __sub__(self, other: BeliefSet) -> BeliefSet:
+        def among(nodes: Sequence[int]) -> set[int]:
+            return (own := self.among(nodes)) - other.among(list(own))
+
+        return DeferredBeliefSet(lambda: self.resolved() - other.resolved(), among)
+
+    __rand__ = __and__
+
+    def __rsub__(self, other: BeliefSet) -> BeliefSet:
+        return other - self.resolved()
+
+    @property
+    def size(self) -> int:
+        return self.resolved().size
+
+    @property
+    def digest(self) -> int:
+        return self.resolved().digest
+
+    def nodes(self) -> Ints:
+        return self.resolved().nodes()
+
+    def among(self, nodes: Sequence[int]) -> set[int]:
+        return self._among(nodes)
+
+    def write(self, attempt: Attempt, table: str) -> None:
+        self.resolved().write(attempt, table)
+
+    def materialised(self) -> BeliefSet:
+        return self.resolved().materialised()
+
+    def resolved(self) -> BeliefSet:
+        return self._whole()
 
 
 class ArrowBeliefSet(BeliefSet):

@@ -21,7 +21,7 @@ class FrameBeliefSet(BeliefSet):
 
     @staticmethod
     def of(workspace: Workspace, beliefs: BeliefSet) -> "FrameBeliefSet":
-        if isinstance(beliefs, FrameBeliefSet):
+        if isinstance(beliefs := beliefs.resolved(), FrameBeliefSet):
             return beliefs
         return FrameBeliefSet(workspace, workspace.runtime.upload(pa.table({"node": beliefs.nodes()})))
 

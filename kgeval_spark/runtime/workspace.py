@@ -29,7 +29,7 @@ _UNREACHABLE = re.compile(r"[\[\]|\\]|%[0-9A-Fa-f]{2}")
 
 class Workspace:
     def __init__(self, store: Location, spark: Spark, dry_run: bool = False) -> None:
-        self._dry_run = dry_run
+        self.dry_run = dry_run
         self._request, self._location = Request.of(spark).using(store), os.fspath(store)
         if not self._location.strip():
             raise KgevalError("The store's name is empty. Give a folder or a URI.")
@@ -61,7 +61,7 @@ class Workspace:
             return self._store_of(self.spark_tables)
 
     def _store_of(self, tables: Tables) -> Store:
-        return Store(self._location, DryRunTables(tables) if self._dry_run else tables)
+        return Store(self._location, DryRunTables(tables) if self.dry_run else tables)
 
     def expect(self, beliefs: int) -> None:
         """Say how large the work will be, before the runtime is chosen."""

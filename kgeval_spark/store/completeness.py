@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from kgeval_spark.store.inventory import Inventory
-from kgeval_spark.store.schemas import GRAPH_TABLES
+from kgeval_spark.store.schemas import GRAPH_TABLES, SAMPLE_TABLES
 from kgeval_spark.store.score_schemas import SCORE_TABLE
 
 if TYPE_CHECKING:
@@ -47,6 +47,7 @@ def incompleteness(store: "Store", found: Inventory) -> str | None:
 def _kept(store: "Store") -> Iterator[tuple[str, "Step"]]:
     """Yield each table and step whose rows nothing has had a reason to delete."""
     builds, judgings, pruned = store.builds(), store.judgings(), store.pruned()
+    samples = {step.attempt_id for step in store.samples()}
     pruned_at = {step.release: step.step for step in store.steps if step.kind == "prune"}
     last_score = max((step.step for step in store.steps if SCORE_TABLE in step.tables), default=0)
     for step in store.steps:
@@ -58,6 +59,8 @@ def _kept(store: "Store") -> Iterator[tuple[str, "Step"]]:
                 )
             elif table == "judge_signals":
                 kept = judgings.get(step.release) is step
+            elif table in SAMPLE_TABLES:
+                kept = step.attempt_id in samples
             elif table == "memos":
                 kept = step.step > pruned_at.get(step.release, 0)
             else:

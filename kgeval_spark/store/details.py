@@ -49,6 +49,15 @@ class JudgeDetail:
     beliefs: int  # that have a verdict
     features: list[str]  # which follow the build's
     verdicts: str  # digests them
+    samples: dict[str, int] = field(default_factory=dict)  # by scope: the size of the working sample read
+
+
+@dataclass(frozen=True)
+class SampleDetail:
+    build: str  # the attempt whose graph it was drawn from
+    scope: str
+    salt: int
+    size: int
 
 
 @dataclass(frozen=True)

@@ -82,6 +82,7 @@ SCHEMAS = {
         saving=_REAL,
         unhelpful=pa.list_(_TEXT),
     ),
+    "samples": _of_release(arrays=pa.binary()),
     "scopes": _of_audit(node=_LONG),
     "answers": _of_audit(
         belief_id=_TEXT,
@@ -139,6 +140,7 @@ SCHEMAS = {
         weight=_REAL,
         votes=_INT,
         gain=_REAL,
+        frame_variance=_REAL,
     ),
     "scores": _of_audit(block_id=_INT, digest=_TEXT, node=_LONG, score=_REAL, fixed_at=_INT),
     "memos": _of_audit(memo_id=_TEXT, kind=_TEXT, number=_INT, arrays=pa.binary()),
@@ -345,8 +347,16 @@ GRAPH_TABLES = (
     "group_members",
 )
 """Written by Spark during a build."""
-PARTITIONED = (*GRAPH_TABLES, "scopes", "judge_signals")
-"""These grow with the graph, so each attempt has a folder of its own."""
+SAMPLE_COPIES = {
+    "beliefs": ("sample_beliefs", "node", "belief_id"),
+    "names": ("sample_names", "term", "name"),
+    "group_members": ("sample_members", "node", "group_id"),
+}
+"""Where a working sample keeps its rows of a table, their key, and a column that is null for no row."""
+SCHEMAS |= {copy: SCHEMAS[table] for table, (copy, _, _) in SAMPLE_COPIES.items()}
+SAMPLE_TABLES = ("samples", *(copy for copy, _, _ in SAMPLE_COPIES.values()))
+PARTITIONED = (*GRAPH_TABLES, *SAMPLE_TABLES, "scopes", "judge_signals")
+"""These are large, so each attempt has a folder of its own."""
 
 
 def partitioning(table: str) -> list[str]:

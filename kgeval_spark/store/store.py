@@ -19,15 +19,16 @@ import pyarrow as pa
 
 from kgeval_spark.errors import ConcurrentWriteError, KgevalError
 from kgeval_spark.store.completeness import incompleteness
-from kgeval_spark.store.details import BuildDetail, JudgeDetail, Progress
+from kgeval_spark.store.details import BuildDetail, JudgeDetail, Progress, SampleDetail
 from kgeval_spark.store.failures import retried
 from kgeval_spark.store.format_2 import progress_of
 from kgeval_spark.store.inventory import Inventory
-from kgeval_spark.store.schemas import FORMAT_VERSION, GRAPH_TABLES, SCHEMAS
+from kgeval_spark.store.schemas import FORMAT_VERSION, GRAPH_TABLES, SAMPLE_TABLES, SCHEMAS
 from kgeval_spark.store.tables import Tables
 
 _Detail = TypeVar("_Detail")
 _OLDEST_FORMAT = 2
+_DETAILS = {"build": BuildDetail, "judge": JudgeDetail, "sample": SampleDetail}
 
 
 @dataclass(frozen=True)
@@ -45,9 +46,7 @@ class Step(Generic[_Detail]):
         """A `Progress` for an audit's step, and otherwise what `details` has for its kind."""
         values = json.loads(self.text)
         del values["tables"]
-        kind = (
-            progress_of if self.audit else {"build": BuildDetail, "judge": JudgeDetail}.get(self.kind, dict)
-        )
+        kind = progress_of if self.audit else _DETAILS.get(self.kind, dict)
         return cast(_Detail, kind(**values))
 
     @cached_property
@@ -109,6 +108,13 @@ class Store:
         last = {step.release: step for step in self.steps if step.kind in ("judge", "prune")}
         return {release: step for release, step in last.items() if step.kind == "judge"}
 
+    def samples(self, *builds: Step[BuildDetail]) -> list[Step[SampleDetail]]:
+        """Return the step of each scope's latest working sample: of those builds, or of all that are kept."""
+        pruned = self.pruned()
+        live = {step.attempt_id for step in builds or self.builds().values() if step.release not in pruned}
+        steps = [step for step in self.steps if step.kind == "sample" and step.detail.build in live]
+        return list({(step.detail.build, step.detail.scope): step for step in steps}.values())
+
     def built_at(self, release: str) -> datetime:
         """Return when a release was first built."""
         return next(
@@ -159,6 +165,11 @@ class Store:
         for table in GRAPH_TABLES:
             self.drop(table, live)
         self.drop("judge_signals", [step.attempt_id for step in self.judgings().values()])
+        self.drop_old_samples()
+
+    def drop_old_samples(self) -> None:
+        for table in SAMPLE_TABLES:
+            self.drop(table, [step.attempt_id for step in self.samples()])
 
     def drop(self, table: str, live: Sequence[str]) -> None:
         """Delete a table's rows, but for those of the live attempts and of attempts that may still win."""
@@ -186,7 +197,9 @@ class Attempt:
         """Note a table that holds rows of this attempt."""
         self._written.add(table)
 
-    def commit(self, kind: str, detail: BuildDetail | JudgeDetail | Progress | dict[str, Any]) -> Step:
+    def commit(
+        self, kind: str, detail: BuildDetail | JudgeDetail | SampleDetail | Progress | dict[str, Any]
+    ) -> Step:
         values = detail if isinstance(detail, dict) else vars(detail)
         text, now = json.dumps({**values, "tables": sorted(self._written)}), datetime.now(UTC)
         row = {

@@ -27,6 +27,7 @@ import kgeval_spark as kg
 from kgeval_spark import explain, suspects
 from kgeval_spark.audit.diagnostics import suspects as findings
 from kgeval_spark.cli.main import make_app
+from kgeval_spark.estimation.design import working_sample
 from kgeval_spark.estimation.settings import Settings
 from kgeval_spark.release import release
 from kgeval_spark.runtime.workspace import Workspace
@@ -395,10 +396,12 @@ def test_bad_requests_are_refused(built, belief, options, message):
         explain(built, belief, **options)
 
 
-def test_a_large_release_stores_suspects_only_when_done_but_lists_them_at_any_time(store, truth, monkeypatch):
-    monkeypatch.setitem(release.SMALL, "beliefs", 10)
-    one_round(store, truth, engine="local", size=10, max_labels=20)
+def test_a_sampled_release_stores_suspects_only_when_done_but_lists_them_at_any_time(
+    store, truth, monkeypatch
+):
+    monkeypatch.setattr(working_sample, "SAMPLE_SIZE", 100)
+    one_round(store, truth, size=10, max_labels=20)
     assert not stored(store, "suspects")
-    assert kg.suspects(store, engine="local").suspects
-    assert one_round(store, truth, engine="local")[1].done
+    assert kg.suspects(store).suspects
+    assert one_round(store, truth)[1].done
     assert stored(store, "suspects")

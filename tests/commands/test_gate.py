@@ -12,6 +12,7 @@ from typer.testing import CliRunner
 
 import kgeval_spark as kg
 from kgeval_spark.audit.simulation.simulator import Simulator, summarise
+from kgeval_spark.audit.simulation.truth import EveryLabel
 from kgeval_spark.cli.main import make_app
 from kgeval_spark.estimation.estimators.intervals import Interval, wilson
 from kgeval_spark.estimation.estimators.sequential import accuracy_bounds, change_bounds
@@ -60,7 +61,7 @@ def test_what_is_open_is_not_widened():
 
 def test_a_gate_asks_more_the_nearer_the_bar_is():
     truth = np.arange(5000) % 10 > 0
-    simulator, found = Simulator(engine_of(list(range(5000))), np.arange(5000), truth), {}
+    simulator, found = Simulator(engine_of(list(range(5000))), EveryLabel(np.arange(5000), truth)), {}
     for bar in (0.7, 0.83, 0.97):
         found[bar] = summarise(list(simulator.repeats(Settings(objective="gate", min_accuracy=bar), 20)))
     assert [
@@ -134,6 +135,6 @@ def test_the_job_stops_asking_once_the_gate_is_decided(stage, tmp_path):
 
 def test_a_gate_that_two_checkers_ties_keep_open_stops_asking():
     truth = np.arange(8000) % 8 > 0
-    simulator = Simulator(engine_of(list(range(8000))), np.arange(8000), truth, worker_error=0.1)
+    simulator = Simulator(engine_of(list(range(8000))), EveryLabel(np.arange(8000), truth), worker_error=0.1)
     found = summarise(list(simulator.repeats(Settings(objective="gate", min_accuracy=0.8, workers="A,B"), 8)))
     assert (found["done_reasons"]["unsure"] > 0.5, found["labels_p90"] < 1500) == (True, True)

@@ -5,6 +5,7 @@ import pytest
 from oracles import engine_of, stars
 
 from kgeval_spark.audit.simulation.simulator import Simulator, summarise
+from kgeval_spark.audit.simulation.truth import EveryLabel
 from kgeval_spark.estimation.settings import Settings
 
 COUNT, REPEATS = 2400, 120
@@ -16,7 +17,7 @@ SUBJECTS = np.arange(COUNT) // 4
 def simulated(truth, repeats=REPEATS, groundings=(), signal=None, predicates=None, costs=None, **options):
     predicates = np.arange(len(truth)) * 6 // len(truth) if predicates is None else predicates
     engine = engine_of(SUBJECTS[: len(truth)].tolist(), groundings, signal, predicates, costs)
-    simulator = Simulator(engine, np.arange(len(truth)), truth)
+    simulator = Simulator(engine, EveryLabel(np.arange(len(truth)), truth))
     return summarise(list(simulator.repeats(Settings(**options), repeats)))
 
 

@@ -8,6 +8,7 @@ from oracles import engine_of
 from scipy.stats import beta, binom
 
 from kgeval_spark.audit.simulation.simulator import Simulator, summarise
+from kgeval_spark.audit.simulation.truth import EveryLabel
 from kgeval_spark.estimation.estimators.des_raj import estimate, shares_of
 from kgeval_spark.estimation.estimators.domains import Member, estimate_domain
 from kgeval_spark.estimation.observations import Draw, Observations, Tally
@@ -47,7 +48,7 @@ def three_votes(truth, misses, passes, seed=0):
 
 def simulated(repeats, worker_error=0, replay=None, truth=TRUTH, subjects=None, **options):
     engine = engine_of(list(range(len(truth))) if subjects is None else subjects)
-    simulator = Simulator(engine, np.arange(len(truth)), truth, worker_error, replay)
+    simulator = Simulator(engine, EveryLabel(np.arange(len(truth)), truth), worker_error, replay)
     return summarise(list(simulator.repeats(Settings(**options), repeats)))
 
 

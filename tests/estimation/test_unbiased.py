@@ -11,6 +11,7 @@ from scipy.stats import chisquare
 
 from kgeval_spark.audit.loop import Loop
 from kgeval_spark.estimation.design.weighting import uniform
+from kgeval_spark.estimation.design.working_sample import WorkingSample
 from kgeval_spark.estimation.estimators.des_raj import mean_and_variance
 from kgeval_spark.estimation.observations import Observations
 from kgeval_spark.estimation.settings import Settings
@@ -28,10 +29,15 @@ class Scripted(LocalEngine):
 
     order = None
 
-    def smallest(self, weighting, salt, count):
-        rows = self.rows(np.arange(len(SUBJECTS)))
-        self.weights = weighting.weigh(rows)[1]
-        return rows.take(np.array(self.order or np.flatnonzero(self.weights))[:count])
+    def sample(self, salt, size):
+        engine = self
+
+        class Ordered(WorkingSample):
+            def smallest(self, weighting, salt, count):
+                engine.weights = weighting.weigh(self.rows)[1]
+                return self.rows.take(np.array(engine.order or np.flatnonzero(engine.weights))[:count])
+
+        return Ordered(self.rows(np.arange(len(SUBJECTS))), self.summary, salt, size)
 
 
 def chance_of(order, weights):
@@ -108,6 +114,6 @@ def test_hashed_keys_give_each_order_its_chance():
     engine = engine_of([1, 2, 3], predicates=[0, 1, 2])
     weighting, weights = uniform(3, 1, np.zeros(0, np.int64)), np.array([1.0, 3, 6])
     weighting.by_predicate[:] = weights
-    seen = Counter(tuple(engine.smallest(weighting, salt, 3).node) for salt in range(4000))
+    seen = Counter(tuple(engine.sample(0, 3).smallest(weighting, salt, 3).node) for salt in range(4000))
     orders = list(permutations(range(3)))
     assert chisquare([seen[o] for o in orders], [4000 * chance_of(o, weights) for o in orders]).pvalue > 0.001

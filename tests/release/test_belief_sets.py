@@ -34,7 +34,7 @@ def test_the_local_engine_starts_no_runtime_for_the_scope_of_a_large_release(
         rows = [[belief] for belief in [*sorted(truth)[:50], "no id"]]
         scope = {"scope": write_table(tmp_path / "scope.csv", ["belief_id"], rows)}
     expected = kg.next_batch(store, audit="small", size=10, **scope).rows
-    monkeypatch.setitem(workspace.SMALL, "beliefs", 10)
+    monkeypatch.setitem(workspace.SMALL, "groundings", 10)
     monkeypatch.setattr(workspace.Workspace, "runtime", None)
     rows, status = one_round(store, truth, engine="local", size=10, **scope)
     assert rows == expected

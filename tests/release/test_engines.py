@@ -10,7 +10,7 @@ from helpers import far, one_round, stored
 
 import kgeval_spark as kg
 from kgeval_spark.estimation.design.weighting import uniform
-from kgeval_spark.release import release, spark_engine
+from kgeval_spark.release import release
 from kgeval_spark.runtime import workspace
 from kgeval_spark.runtime.sessions import runtime_of
 
@@ -49,17 +49,18 @@ def test_spark_and_this_process_agree(store, truth, spark, tmp_path, options):
     assert history(other, truth, engine="spark", spark=spark, **options) == expected
 
 
-@pytest.mark.parametrize("look", [0.5, 1.2, 4], ids=["too few", "not surely the smallest", "enough"])
-def test_a_draw_is_the_same_however_few_beliefs_are_weighed_first(store, spark, monkeypatch, look):
-    monkeypatch.setattr(spark_engine, "_FIRST_LOOK", look)
-    opened = workspace.Workspace(store, spark)
-    local, spread = (release.Release(opened, None, engine).engine(None) for engine in ("local", "spark"))
-    predicates = len(local.summary.beliefs)
-    weighting = uniform(predicates, len(local.summary.feature_names), np.zeros(0, np.int64))
-    weighting = replace(weighting, by_predicate=100.0 * np.arange(predicates))
-    expected = local.smallest(weighting, -7, 40)
-    with opened:
-        assert spread.smallest(weighting, -7, 40).node.tolist() == expected.node.tolist()
+def test_both_engines_draw_one_working_sample_and_rank_alike(store, spark):
+    with workspace.Workspace(store, spark) as opened:
+        local, spread = (release.Release(opened, None, engine).engine(None) for engine in ("local", "spark"))
+        sample = local.sample(-7, 100).rows
+        assert 70 < len(sample) < 150 < local.summary.size
+        assert spread.sample(-7, 100).rows.node.tolist() == sample.node.tolist()
+        features = len(local.summary.feature_names)
+        weighting = uniform(len(local.summary.beliefs), features, sample.node[:9])
+        weighting = replace(weighting, coefficients=2000 * (np.arange(features) % 3 - 1))
+        lowest = (one.least_likely(weighting, 40).node.tolist() for one in (local, spread))
+        assert next(lowest) == next(lowest)
+        assert np.array_equal(local.by_rank(weighting), spread.by_rank(weighting))
 
 
 def test_one_partition_and_seven_agree(inputs, truth, spark, tmp_path):

@@ -42,10 +42,15 @@ def current_suspects(audit: StoredAudit, wanted: int = 0) -> list[dict[str, Any]
     )
 
 
+def lacks_findings(audit: StoredAudit, progress: Progress) -> bool:
+    return bool(progress.closed or audit.baseline) and progress.findings_basis != _basis(
+        audit, progress.closed
+    )
+
+
 def write_diagnostics(attempt: Attempt, audit: StoredAudit, progress: Progress) -> Progress:
     """Write the suspects, rules and slices if they are outdated, and return the progress that names them."""
-    basis = _basis(audit, progress.closed)
-    if not (progress.closed or audit.baseline) or progress.findings_basis == basis:
+    if not lacks_findings(audit, progress):
         return progress
     found = _diagnosed(audit, progress.closed, MAX_SUSPECTS)
     attempt.write("suspects", found.suspects)
@@ -53,7 +58,7 @@ def write_diagnostics(attempt: Attempt, audit: StoredAudit, progress: Progress) 
     observed = audit.observed(progress.closed)
     if audit.release.build.detail.beliefs <= _SLICED_EACH_ROUND or audit.loop.assess(observed).done_reason:
         attempt.write("slices", slice_rows(audit.release, audit.scope, audit.loop.strategy, observed))
-    return replace(progress, findings_attempt=attempt.id, findings_basis=basis)
+    return replace(progress, findings_attempt=attempt.id, findings_basis=_basis(audit, progress.closed))
 
 
 def _basis(audit: StoredAudit, closed: int) -> str:
@@ -62,7 +67,7 @@ def _basis(audit: StoredAudit, closed: int) -> str:
 
 
 def _diagnosed(audit: StoredAudit, closed: int, most: int) -> Diagnostics:
-    release, strategy = audit.release, audit.loop.strategy
+    release, strategy = audit.release, audit.with_inference().loop.strategy
     observed = strategy.view(audit.observed(closed))
     chances, summary = Predictions(strategy, observed), strategy.engine.summary
     warn_of_leaks(

@@ -9,6 +9,7 @@ import numpy as np
 
 from kgeval_spark.crowd.formats.cells import guarded
 from kgeval_spark.crowd.sentences import draft_template, sentence
+from kgeval_spark.estimation.design import working_sample
 from kgeval_spark.estimation.design.weighting import WEIGHT_UNIT, uniform
 from kgeval_spark.estimation.engine import Engine
 from kgeval_spark.files.columns import TRIPLE
@@ -31,7 +32,8 @@ def common_wordings(release: Release, engine: Engine) -> list[Wording]:
     weights = np.zeros(len(sizes))
     weights[common] = WEIGHT_UNIT * sizes.max() / sizes[common]
     even = replace(uniform(len(sizes), len(engine.summary.feature_names), common[:0]), by_predicate=weights)
-    rows = engine.smallest(even, 0, _TRIES * len(common))
+    sample = engine.sample(0, working_sample.SAMPLE_SIZE)
+    rows = sample.smallest(sample.expanded(even, sample.rows.take(slice(0))), 0, _TRIES * len(common))
     nodes = rows.node[np.unique(rows.predicate_id, return_index=True)[1]].tolist()
     beliefs = release.beliefs(nodes).to_pylist()
     stated = release.extra_columns(nodes, [STATEMENT] * (STATEMENT in release.build.detail.columns))

@@ -54,7 +54,7 @@ def write_results(
         )
     attempt.write("estimates", [_headline(audit.loop, observed, assessment, answered, breakdown) | figures])
     attempt.write("predicate_estimates", _predicate_rows(predicates, audit.engine.summary.beliefs, breakdown))
-    attempt.write("group_estimates", group_rows(audit.release, audit.scope, strategy, observed))
+    attempt.write("group_estimates", group_rows(audit, observed))
     attempt.write("judge_estimates", judge_rows(audit.release, strategy, observed))
     attempt.write("workers", worker_rows(assignments.aggregation, vote_log.retracted, vote_log.barred))
     return assessment

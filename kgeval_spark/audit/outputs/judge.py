@@ -24,7 +24,7 @@ def judge_rows(release: Release, strategy: Strategy, observed: Observations) -> 
     shares = shares_of(view, summary.size) if strategy.settings.has_interval else {}
     labels = np.array([answers[node] for node in rows.node.tolist()], bool)
     weights = np.array([shares.get(node) or 1 / summary.size for node in rows.node.tolist()])
-    judged = release.reader.judged(["log_odds"], node=rows.node.tolist())
+    judged = release.lookups.judged(["log_odds"], node=rows.node.tolist())
     places = locate(rows.node, judged["node"].to_numpy())[0]
     odds, truth, weight, predicates = (
         judged["log_odds"].to_numpy(),

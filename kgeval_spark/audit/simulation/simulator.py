@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kgeval_spark.arrays import Ints, Mask, locate
+from kgeval_spark.arrays import Ints
 from kgeval_spark.audit.loop import Assessment, Loop
 from kgeval_spark.audit.simulation.crowd import Recorded, SimulatedCrowd
+from kgeval_spark.audit.simulation.truth import Truth
 from kgeval_spark.estimation import goal
 from kgeval_spark.estimation.costs import money_spent, spent_in_all
 from kgeval_spark.estimation.design.redundancy import error_bound
@@ -92,21 +93,15 @@ class Simulator:
     def __init__(
         self,
         engine: Engine,
-        nodes: Ints,
-        labels: Mask,
+        truth: Truth,
         worker_error: float = 0,
         replay: Recorded | None = None,
         earlier: Earlier | None = None,
     ) -> None:
-        """`labels` must cover the scopes of the engines."""
         self._engine, self._worker_error, self._replay, self._earlier = engine, worker_error, replay, earlier
-        self._nodes, firsts = np.unique(nodes, return_index=True)
-        self._labels, rows, sizes = labels[firsts], engine.rows(nodes), engine.summary.beliefs
-        own, self._present = self._truths(rows.node), sizes > 0
-        self.truth = float(own.mean())
-        self._predicate_truth = (
-            np.bincount(rows.predicate_id, own, len(sizes))[self._present] / sizes[self._present]
-        )
+        self._gold, sizes, true = truth, engine.summary.beliefs, truth.by_predicate(engine)
+        self.truth, self._present = float(true.sum() / sizes.sum()), sizes > 0
+        self._predicate_truth = true[self._present] / sizes[self._present]
 
     def repeats(self, settings: Settings, count: int) -> Iterator[Repeat]:
         shown = time.monotonic()
@@ -162,20 +157,17 @@ class Simulator:
         )
 
     def _kept(self, strategy: Keep, observed: Observations) -> dict[str, Any]:
-        found, rows = strategy.selection(observed), self._engine.rows(self._nodes)
-        kept, truths = np.zeros(len(rows), bool), self._truths(rows.node)
+        found, (rows, counts) = strategy.selection(observed), self._gold.population(self._engine)
+        kept, truths = np.zeros(len(rows), bool), self._gold.of(rows.node)
         if found.chosen:
             unasked = (found.ranking.ranks(rows) >= found.chosen.rank) & ~np.isin(rows.node, observed.known())
             kept = unasked | np.isin(rows.node, found.called_true)
-        true = int((kept & truths).sum())
-        held = true >= (strategy.settings.precision or 1) * kept.sum() - _ROUNDING
-        return {"kept": float(kept.mean()), "recall": true / max(int(truths.sum()), 1), "held": bool(held)}
-
-    def _truths(self, nodes: Ints) -> Mask:
-        return self._labels[locate(self._nodes, nodes)[0]]
+        size, true = float(counts @ kept), float(counts @ (kept & truths))
+        held = true >= (strategy.settings.precision or 1) * size - _ROUNDING
+        return {"kept": size / counts.sum(), "recall": true / max(float(counts @ truths), 1), "held": held}
 
     def _crowd(self, settings: Settings) -> SimulatedCrowd:
-        return SimulatedCrowd(self._truths, self._worker_error, settings, self._replay)
+        return SimulatedCrowd(self._gold.of, self._worker_error, settings, self._replay)
 
     def _start(self, settings: Settings) -> tuple[Observations, Occasions | None]:
         if self._earlier is None:
@@ -189,7 +181,7 @@ class Simulator:
         earlier_result = result_of(loop.strategy, observed)
         figures = np.full((3, len(self._present) + 2), np.nan)
         figures[:, np.append(0, occasions.predicate_ids + 1)] = earlier_result.figures
-        return observed_after(observed, self._nodes), replace(
+        return observed_after(observed, observed.known()), replace(
             occasions, earlier_result=replace(earlier_result, figures=figures[:, :-1])
         )
 

@@ -14,6 +14,7 @@ class Unit:
     predictions: Floats
     members: int  # all that are not known yet
     weight: int
+    expansions: Floats | None = None  # how many beliefs each member stands for in the working sample
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Frame:
     total_weight: int
     predicted_rest: float
     typical_unit: float
+    variance: float = 0.0  # of the working sample's accuracy
 
 
 def take_units(units: Iterable[Unit], frame: Frame) -> list[Draw]:
@@ -61,9 +63,10 @@ def take_units(units: Iterable[Unit], frame: Frame) -> list[Draw]:
                 float(unit.predictions[i]),
                 number,
                 unit.weight / undrawn,
-                taken / unit.members,
+                taken / unit.members / (1 if unit.expansions is None else float(unit.expansions[i])),
                 frame.predicted_rest,
                 weight,
+                frame_variance=frame.variance or None,
             )
             for i in range(taken)
         ]

@@ -1,4 +1,4 @@
-"""A round's predictions and draw weights, in a form that NumPy and Spark evaluate to the same integers."""
+"""A round's predictions and draw weights, as integers, whose sums do not depend on their order."""
 
 from dataclasses import dataclass, replace
 
@@ -56,10 +56,7 @@ class Weighting:
         return self.intercepts[rows.predicate_id] + rows.features @ self.coefficients + offset, boost
 
     def weigh(self, rows: Rows) -> tuple[Ints, Ints]:
-        """Return each belief's chance of being true, in CHANCE_UNITs, and its weight.
-
-        `release.spark_weighting` does the same operations in the same order, all of them exact in IEEE 754.
-        """
+        """Return each belief's chance of being true, in CHANCE_UNITs, and its weight."""
         logit, boost = self.logits(rows)
         level = _level(logit)
         weight = self.by_level[level] * self.by_predicate[rows.predicate_id] * boost
@@ -72,20 +69,24 @@ class Weighting:
         """The likelier a belief is to be true, the higher."""
         return _level(self.logits(rows)[0]) * RANKS_IN_A_LEVEL + rows.node % RANKS_IN_A_LEVEL
 
-    def heaviest(self, least_cost: float) -> float:
-        """Return a bound on every weight."""
-        tables = self.by_level.max() * self.by_predicate.max()
-        by_cost = (self.typical_cost / least_cost) ** 0.25 if self.typical_cost else 1
-        return float(tables * self.exceptions.boosts.max(initial=1) * by_cost + 2)
+    def by_rank(self, rows: Rows) -> tuple[Ints, Ints]:
+        """Return, for each rank, how many of the beliefs are not known, and the XOR of their nodes."""
+        open_ = rows.take(self.logits(rows)[1] > 0)
+        ranks, digests = self.ranks(open_), np.zeros(RANKS, np.int64)
+        np.bitwise_xor.at(digests, ranks, open_.node)
+        return np.bincount(ranks, minlength=RANKS), digests
+
+    def least_likely(self, rows: Rows, count: int) -> Rows:
+        """Return the beliefs with the lowest logits, lowest first and then by node, without the known."""
+        logits, boosts = self.logits(rows)
+        open_ = np.flatnonzero(boosts)
+        if 0 < count < len(open_):
+            open_ = open_[logits[open_] <= np.partition(logits[open_], count - 1)[count - 1]]
+        return rows.take(open_[np.lexsort([rows.node[open_], logits[open_]])[:count]])
 
 
-@dataclass(frozen=True)
-class Survey:
-    """Sums by predicate over the beliefs that are not known."""
-
-    beliefs: Ints
-    chances: Ints
-    weights: Ints
+def chances_of(logits: Ints) -> Ints:
+    return LEVEL_CHANCES[_level(logits)]
 
 
 def _level(logits: Ints) -> Ints:

@@ -159,7 +159,15 @@ def mean_and_variance(
     concentration = float(weights @ weights)
     if concentration > 1 - 1e-9:
         return mean, 0.25
-    return mean, float(weights**2 @ (totals / population - mean) ** 2) / (1 - concentration)
+    variance = float(weights**2 @ (totals / population - mean) ** 2) / (1 - concentration)
+    return mean, variance + _first_phase(draws)
+
+
+def _first_phase(draws: Sequence[Draw]) -> float:
+    """Units share their working sample's error, so their spread cannot show it, nor their mean lessen it."""
+    units = {(d.batch, d.unit): (d.weight or 0, d.frame_variance or 0) for d in draws if d.unit is not None}
+    weights, variances = np.array(list(units.values())).T
+    return float(np.average(np.sqrt(variances), weights=weights)) ** 2
 
 
 def expansions(samples: Sequence[Draw]) -> Floats:
@@ -183,7 +191,7 @@ def _unit_estimates(draws: Sequence[Draw], values: Mapping[int, float]) -> tuple
         earlier = 0.0
         for unit in units.values():
             first = unit[0]
-            residual = sum(values[d.node] - (d.prediction or 0) for d in unit) / (first.chance_within or 1)
+            residual = sum((values[d.node] - (d.prediction or 0)) / (d.chance_within or 1) for d in unit)
             totals.append(known + (first.predicted_rest or 0) + earlier + residual / (first.chance or 1))
             weights.append(first.weight or 0)
             earlier += residual

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from kgeval_spark.estimation.design.weighting import (
     Weighting,
     fixed_point,
 )
+from kgeval_spark.estimation.design.working_sample import WorkingSample, large_enough
 from kgeval_spark.estimation.model import SCORE, Learner, Model, pull
 from kgeval_spark.estimation.observations import Draw, Observations
 from kgeval_spark.estimation.rows import COLUMN_PREFIX, SLICE, Rows, place_keys
@@ -62,24 +63,37 @@ class Assisted(Sampled):
                 draws += outright(observed, rows, role, weighting.weigh(rows)[0] / CHANCE_UNIT)  # type: ignore[arg-type]
         if not room:
             return draws
-        survey = self.engine.survey(weighting)
+        sample, known = self.working_sample(observed, room), self.known_in(weighting)
+        weighting = sample.expanded(weighting, known)
+        survey = sample.survey(weighting, known)
         frame = Frame(
             batch=observed.batches + 1,
             room=room,
             start=observed.drawn,
             size=counts_for,
             population=self.engine.summary.size,
-            total_weight=int(survey.weights.sum()),
-            predicted_rest=int(survey.chances.sum()) / CHANCE_UNIT,
+            total_weight=survey.total_weight,
+            predicted_rest=float(survey.predicted.sum()),
             typical_unit=self._typical_unit(),
+            variance=survey.variance,
         )
-        return draws + take_units(self._units(observed, weighting, room), frame)
+        units = self._units(observed, sample, weighting, sample.expansions(known), room)
+        return draws + take_units(units, frame)
+
+    def working_sample(self, observed: Observations, more: int = 0) -> WorkingSample:
+        """Return one that has enough for that many more labels."""
+        draw = partial(self.engine.sample, self.settings.seed)
+        return large_enough(draw, self.engine.judged, observed.known(), more)
+
+    def known_in(self, weighting: Weighting) -> Rows:
+        return self.engine.rows(weighting.exceptions.nodes[weighting.exceptions.boosts == 0])
 
     def predicted(self, observed: Observations) -> Floats:
         """The model's median, which errs less than its mean where nearly everything is true."""
         labelled = Observations(answers=dict(observed.labels()))
-        survey = self.engine.survey(self.weighting(labelled, *self.fit(observed), [], {}))
-        return survey.chances / CHANCE_UNIT / np.maximum(survey.beliefs, 1)
+        weighting = self.weighting(labelled, *self.fit(observed), [], {})
+        survey = self.working_sample(observed).survey(weighting, self.known_in(weighting))
+        return survey.predicted / np.maximum(survey.beliefs, 1)
 
     @cached_property
     def _learner(self) -> Learner:
@@ -142,30 +156,34 @@ class Assisted(Sampled):
         summary = self.engine.summary
         return summary.size / summary.slices if self.settings.cost == "entity" else 1
 
-    def _units(self, observed: Observations, weighting: Weighting, room: int) -> Iterator[Unit]:
+    def _units(
+        self,
+        observed: Observations,
+        sample: WorkingSample,
+        weighting: Weighting,
+        expansions: Floats,
+        room: int,
+    ) -> Iterator[Unit]:
         """Yield units in key order. A slice's key is its members' smallest, so no sum by slice is needed."""
         sliced = self.settings.cost == "entity"
-        first = self.engine.smallest(weighting, self.salt(observed, "keys"), room * (SLICE if sliced else 1))
+        first = sample.smallest(weighting, self.salt(observed, "keys"), room * (SLICE if sliced else 1))
         if sliced:
-            names = list(dict.fromkeys(_slice_names(first).tolist()))[:room]
-            rows = self._slice_mates(first.take(np.isin(_slice_names(first), names)))
+            names = list(dict.fromkeys(first.slice_name.tolist()))[:room]
+            rows = sample.at_places(_slice_places(first.take(np.isin(first.slice_name, names))))
             rows = rows.take(np.argsort(xxhash64(self.salt(observed, "within"), rows.node)))
-            units = _slice_names(rows)
+            units = rows.slice_name
         else:
             rows, names, units = first, first.node.tolist(), first.node
         chances, weights = weighting.weigh(rows)
         for name in names:
             members = np.flatnonzero((units == name) & (weights > 0))
-            yield Unit(
-                rows.take(members), chances[members] / CHANCE_UNIT, len(members), int(weights[members].sum())
-            )
-
-    def _slice_mates(self, rows: Rows) -> Rows:
-        ranks = (rows.subject_rank % rows.slices)[:, None] + rows.slices[:, None] * np.arange(SLICE)
-        there = ranks < rows.subject_size[:, None]
-        subjects = np.broadcast_to(rows.subject_key[:, None], ranks.shape)
-        return self.engine.at_places(np.unique(place_keys(subjects[there], ranks[there])))
+            own, weight = rows.take(members), int(weights[members].sum())
+            yield Unit(own, chances[members] / CHANCE_UNIT, len(own), weight, expansions[own.predicate_id])
 
 
-def _slice_names(rows: Rows) -> Ints:
-    return place_keys(rows.subject_key, rows.subject_rank % rows.slices)
+def _slice_places(rows: Rows) -> Ints:
+    """Return the places of all the members of these beliefs' slices."""
+    ranks = (rows.subject_rank % rows.slices)[:, None] + rows.slices[:, None] * np.arange(SLICE)
+    there = ranks < rows.subject_size[:, None]
+    subjects = np.broadcast_to(rows.subject_key[:, None], ranks.shape)
+    return np.unique(place_keys(subjects[there], ranks[there]))

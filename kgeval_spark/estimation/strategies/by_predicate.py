@@ -46,9 +46,9 @@ class AssistedByPredicate(Assisted):
         chance = 1 / (1 + np.exp(-np.clip(model.typical, -10, 10)))
         quotas = allocate(beliefs, unknown, chance, model.doubt, count)
         # Keys give each predicate its quota only on average, so take more and cut each down.
-        found = self.engine.smallest(
-            self._toward(quotas, unknown, observed), self.salt(observed, "directed"), _OVERDRAW * count
-        )
+        sample, weighting = self.working_sample(observed, count), self._toward(quotas, unknown, observed)
+        weighting = sample.expanded(weighting, self.known_in(weighting))
+        found = sample.smallest(weighting, self.salt(observed, "directed"), _OVERDRAW * count)
         picks = []
         for node, predicate in zip(found.node.tolist(), found.predicate_id.tolist(), strict=True):
             quotas[predicate] -= 1

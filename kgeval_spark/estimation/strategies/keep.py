@@ -17,6 +17,7 @@ from kgeval_spark.estimation.design.redundancy import usual_votes
 from kgeval_spark.estimation.design.weighting import (
     CHANCE_UNIT,
     LEVEL_CHANCES,
+    RANKS,
     RANKS_IN_A_LEVEL,
     WEIGHT_UNIT,
     Weighting,
@@ -150,8 +151,8 @@ class Keep(Assisted):
     def _selected(self, observed: Observations) -> Selection:
         later = self._certifying(observed)
         ranking = self.weighting(observed, *self._taught(observed, {draw.node for draw in later}), [], {})
-        unasked, digests = self.engine.by_rank(ranking)
         sample = sorted((draw for draw in later if draw.weight), key=lambda draw: draw.node)
+        unasked, digests = self.engine.by_rank(ranking) if sample else self._roughly(observed, ranking)
         ranks = ranking.ranks(self.engine.rows(np.array([draw.node for draw in sample], np.int64)))
         response = self.response(observed)
         called_true = [node for node, chance in sorted(response.chances.items()) if chance > 0.5]
@@ -159,6 +160,13 @@ class Keep(Assisted):
         looks = len({draw.batch for draw in sample})
         chosen = largest(cuts, self._precision)
         return Selection(ranking, called_true, unasked, digests, cuts, chosen, len(sample), looks)
+
+    def _roughly(self, observed: Observations, ranking: Weighting) -> tuple[Ints, Ints]:
+        """While no unasked belief can be kept, the working sample's counts by rank will do."""
+        sample, known = self.working_sample(observed), self.known_in(ranking)
+        rows = sample.rows.take(~np.isin(sample.rows.node, known.node))
+        counts = np.bincount(ranking.ranks(rows), sample.expansions(known)[rows.predicate_id], RANKS)
+        return np.rint(counts).astype(np.int64), np.zeros(RANKS, np.int64)
 
     def _taught(self, observed: Observations, held_out: set[int]) -> tuple[Model, BeliefScores]:
         model, scores = self.fit(

@@ -1,6 +1,6 @@
 """What an earlier release's audit hands down to a later one."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -58,7 +58,7 @@ class Occasions:
     """The two audits' scopes, cut in three. An empty part has no engine."""
 
     earlier_result: EarlierResult
-    kept: Callable[[], Engine]
+    kept: Engine | None
     removed: Engine | None
     added: Engine | None
     predicate_ids: Ints

@@ -180,8 +180,7 @@ class Successive(Assisted):
         """Draw a simple random sample of each part."""
         counts = self._plan(observed).allocation(size)
         occasions, salt, draws = self.occasions, self.salt(observed, "parts"), []
-        kept = occasions.kept() if counts[KEPT] else None
-        for engine, count in zip((kept, occasions.removed, occasions.added), counts, strict=True):
+        for engine, count in zip((occasions.kept, occasions.removed, occasions.added), counts, strict=True):
             if engine and count:
                 draws += outright(
                     observed, engine.first("random", salt, observed.known(), int(count)), "sample"

@@ -92,7 +92,7 @@ def _read(release: Release, nodes: list[int]) -> tuple[dict[int, dict[str, str]]
     """Return the beliefs by node, and their cells by column, in the order of `nodes`."""
     built = release.build.detail
     columns = [name for name in built.columns if name not in (built.evidence_column, STATEMENT, "belief_id")]
-    table = release.reader.read("beliefs", ["node", *_EXAMPLE, *["sources"] * bool(columns)], node=nodes)
+    table = release.lookups.read("beliefs", ["node", *_EXAMPLE, *["sources"] * bool(columns)], node=nodes)
     if len(table) != len(nodes):  # a new build has replaced this one
         raise ConcurrentWriteError
     rows = table.sort_by("node").to_pylist()
