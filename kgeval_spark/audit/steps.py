@@ -152,4 +152,5 @@ def _commit(
 
 def _is_searched(release: Release, done: bool) -> bool:
     """Suspects take a pass over the release, which a round makes only where it is quick, or the last."""
-    return release.small and (done or release.build.detail.beliefs <= working_sample.SAMPLE_SIZE)
+    quick = release.small and release.build.detail.beliefs <= working_sample.SAMPLE_SIZE
+    return quick or (done and not release.large)

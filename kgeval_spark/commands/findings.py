@@ -15,5 +15,5 @@ def complete_findings(workspace: Workspace, release: str | None, audit: str, eng
     name = store.build_of(release).release
     if name in frozen(store) or not results_of(store, name, audit).get("done_reason"):
         return
-    if not (built := Release(workspace, name, engine)).small and record_findings(StoredAudit(built, audit)):
+    if (built := Release(workspace, name, engine)).large and record_findings(StoredAudit(built, audit)):
         publish(store)
