@@ -39,7 +39,7 @@ StoreOption = Annotated[Location, STORE]
 ReleaseOption = Annotated[str | None, Flag("The release of the graph. Default: the newest.", "NAME")]
 AuditOption = Annotated[str, Flag("One of the release's audits.", "NAME")]
 EngineOption = Annotated[
-    str, Flag("Where a round runs. local is this process.", "|".join(_ENGINES), convert=_engine)
+    str, Flag("Where the whole release is read. local is this process.", "|".join(_ENGINES), convert=_engine)
 ]
 GoldOption = Annotated["Input", Flag("Labels that answer in place of people.", "FILE")]
 DryRunOption = Annotated[bool, Flag("Show what would change, and store nothing.")]
