@@ -64,7 +64,7 @@ class Baseline:
         rows = [] if self.progress.baseline else stored_draws(self._later.store, self.name, self._audit)
         built = self._later.build.attempt_id  # attempts sort by step
         return np.array(
-            [r["node"] for r in rows if r["role"] == "sample" and r["attempt_id"] > built], np.int64
+            [r["node"] for r in rows if r["role"] in ("sample", "seed") and r["attempt_id"] > built], np.int64
         )
 
     @cached_property
@@ -107,7 +107,7 @@ def find_baseline(
     found, reason = Baseline(release, audit, name, scope), None
     if name in store.pruned() or found.release.salt != release.salt:
         reason = "its graph cannot be matched with this one"
-    elif results_of(store, name, audit)["estimator"] == "certified":
+    elif results_of(store, name, audit)["estimator"] in ("certified", "inferred"):
         reason = "it has no sample of its own"
     elif "evidence" in (settings.question, found.progress.question):
         reason = "answers about passages hold for their own release alone"

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from kgeval_spark.audit.format_2_seeds import with_seed_weights
 from kgeval_spark.audit.inference_cache import read_memo, read_scores
 from kgeval_spark.audit.labelling.assignments import Assignments, draw_of
 from kgeval_spark.audit.labelling.instructions import Instructions, stored_instructions
@@ -24,7 +25,6 @@ from kgeval_spark.estimation.memo import Memo
 from kgeval_spark.estimation.observations import Observations
 from kgeval_spark.estimation.settings import Settings
 from kgeval_spark.estimation.strategies.keep import Certificate
-from kgeval_spark.estimation.strategies.random_check import with_seed_weights
 from kgeval_spark.estimation.successive.occasions import Occasions
 from kgeval_spark.estimation.successive.strategy import Successive, obstacle
 from kgeval_spark.identity import digest_of

@@ -248,7 +248,8 @@ def _simulation(found: Simulation) -> list[str]:
     if found.inferred_mae is not None and found.inferred_predicate_mae is not None:
         lines.append(
             f"Inferred    the paper's mean is {found.inferred_accuracy:.1%}, with an error of "
-            f"{100 * found.inferred_mae:.2f} points, and {100 * found.inferred_predicate_mae:.2f} by predicate"
+            f"{100 * found.inferred_mae:.2f} points, "
+            f"and {100 * found.inferred_predicate_mae:.2f} by predicate"
         )
     if found.worker_error or found.votes > found.labels:
         bound = "" if found.error_bound is None else f" (the paper's bound: {found.error_bound:.1f})"

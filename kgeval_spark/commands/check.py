@@ -60,7 +60,9 @@ class _Gate:
         if all(limit is None for limit in limits.values()):
             raise KgevalError("Give --min-accuracy, --max-drop or --max-loss.")
         if now.accuracy is not None and now.low is None:
-            raise KgevalError(f"The strategy {now.strategy} has no interval to check. Use an assisted audit.")
+            raise KgevalError(
+                "This estimate was stored with no interval. Run `kgeval next`, and submit its answers."
+            )
         self._workspace, self.now, self._engine, self._stored = workspace, now, target.engine, stored
         self.limits = limits
         self._results = results_of(workspace.store, now.release, now.audit)

@@ -144,9 +144,5 @@ def test_slices_go_with_the_answers_that_showed_them(audited, tmp_path):
     assert DeltaTable(store / "bi_slices").to_pyarrow_dataset().to_table().num_rows == 0
 
 
-def test_labels_that_are_no_sample_are_refused(audited, tmp_path):
-    store = shutil.copytree(audited / "built", tmp_path / "store")
-    assert kg.slices(store).slices == []
-    kg.next_batch(store, strategy="max-degree")
-    with pytest.raises(kg.KgevalError, match="no random sample"):
-        kg.slices(store)
+def test_no_label_shows_no_slice(audited, tmp_path):
+    assert kg.slices(shutil.copytree(audited / "built", tmp_path / "store")).slices == []

@@ -6,7 +6,11 @@ import kgeval_spark as kg
 from kgeval_spark.building import spec
 from kgeval_spark.identity import digest_of
 
-TABLES_BY_VERSION = {2: "8e037e20a405ff1a3673cfae", 3: "d727d3b7c17c497fb979c906"}
+TABLES_BY_VERSION = {
+    2: "8e037e20a405ff1a3673cfae",
+    3: "d727d3b7c17c497fb979c906",
+    4: "d727d3b7c17c497fb979c906",
+}
 
 
 def test_the_tables_change_only_with_the_version(built):

@@ -116,16 +116,6 @@ def test_a_small_graph_is_counted_exactly(count):
     ] * 3
 
 
-def test_greedy_stops_at_ten_steady_estimates_after_its_seeds():
-    engine, truth = population()
-    observed = Observations()
-    assessment = audited(Loop(engine, Settings(strategy="greedy"), {}), observed, truth)
-    assert assessment.done_reason == "converged"
-    assert [draw.role for draw in observed.draws] == ["seed"] * 50 + ["pick"] * 10
-    assert assessment.estimate.accuracy == pytest.approx(np.mean(list(observed.answers.values())))
-    assert assessment.estimate.low is None
-
-
 def test_greedy_takes_the_largest_gain_for_its_cost():
     rules = stars({0: (1, 2, 3, 4, 5), 6: (7, 8, 9)})
     engine = engine_of(list(range(10)), rules, costs=[3, 9, 9, 9, 9, 9, 1, 9, 9, 9])

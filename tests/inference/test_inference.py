@@ -4,8 +4,10 @@ import sys
 import numpy as np
 import pytest
 from helpers import ROOT
-from oracles import block_of, qp_scores, stars
+from oracles import block_of, engine_of, qp_scores, stars
 
+from kgeval_spark.estimation.memo import Memo
+from kgeval_spark.estimation.scores import Inference
 from kgeval_spark.inference.block import Block
 from kgeval_spark.inference.candidates import Candidate, merge
 from kgeval_spark.inference.jobs import Evidence, Search
@@ -82,6 +84,23 @@ def test_a_runner_gives_the_same_scores_whatever_it_solved_before(spread):
     used.candidates(whole.take(slice(1)), Search(3, 0, np.zeros(0, np.int64), False))
     fresh = Runner(Block.from_bytes(block_of(groundings).to_bytes())).scores(whole)
     assert used.scores(whole).scores.tolist() == fresh.scores.tolist()
+
+
+def inferred(groundings, labels, spread="fixed"):
+    inference = Inference(engine_of(range(20), groundings), {}, Memo())
+    found = inference.inferred(evidence(labels, range(len(labels)), spread))
+    return dict(zip(found.rows.node.tolist(), found.values.tolist(), strict=True))
+
+
+def test_the_papers_loop_refutes_no_belief_for_its_part_in_a_longer_body():
+    # The hub 0 implies 10 together with 1, and 11 together with 2. Belief 3 implies 11 by itself.
+    rules = [(1, [(9 + i, False), (0, False), (i, False)]) for i in (1, 2)] + stars({3: [11]})
+    assert inferred(rules, {2: 1.0, 11: 0.0}, "soft") == {0: 0, 3: 0}
+    assert inferred(rules, {2: 1.0, 11: 0.0}) == {3: 0}
+    assert inferred(rules, {0: 1.0, 1: 1.0}) == {10: 1}
+    search = Search(1, 0, np.array([0, 1, 3, 10]), False)
+    (best,) = Runner(block_of(rules)).candidates(evidence({2: 1.0}, spread="fixed"), search)
+    assert (best.node, best.if_false) == (11, {3})
 
 
 def test_merging_skips_a_candidate_whose_gain_is_taken():

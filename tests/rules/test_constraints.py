@@ -290,3 +290,28 @@ def test_a_published_schema_marks_the_beliefs_that_it_forbids(data, tmp_path):
     ]
     kg.build(data / "cskg/beliefs.csv", tmp_path / "store", ontology=data / "cskg/allowed-types.csv")
     assert marked(tmp_path / "store") == {tuple(row[part] for part in TRIPLE) for row in forbidden} != set()
+
+
+@on_every_runtime
+def test_a_table_of_predicates_over_types_in_names(spark, tmp_path):
+    table = "predicate,domain,range,subproperty_of\nplaysFor,athlete,sports team,worksFor\nworksFor,person,firm,\n"
+    bad = [("kb:person:bob", "playsFor", "kb:sportsteam:owls"), ("Athlete_17", "playsFor", "Firm_2")]
+    good = [
+        ("kb:athlete:ann", "playsFor", "kb:sportsteam:owls"),
+        ("kb:athlete:ann", "worksFor", "kb:sportsteam:owls"),  # a narrower predicate has narrower classes
+        ("kb:goalie:cy", "playsFor", "owls"),  # the ontology knows neither type
+    ]
+    graph, ontology = (
+        write_table(tmp_path / "kg.csv", TRIPLE, bad + good),
+        saved(tmp_path, table, "kinds.csv"),
+    )
+    kg.build(graph, tmp_path / "store", ontology=ontology, spark=spark)
+    assert marked(tmp_path / "store") == set(bad)
+
+
+def test_a_few_names_that_hold_a_class_give_no_types(tmp_path, caplog):
+    rows = [("Company_1", "worksFor", "Person_1"), ("Person_2", "worksFor", "Person_1")]
+    rows += [(name, "worksFor", "acme") for name in ("ann", "bob", "cy")]
+    graph = write_table(tmp_path / "kg.csv", TRIPLE, rows)
+    kg.build(graph, tmp_path / "store", ontology=saved(tmp_path, SHAPES))
+    assert "gives its terms no types" in caplog.text

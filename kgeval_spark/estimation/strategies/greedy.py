@@ -20,8 +20,8 @@ from kgeval_spark.inference.jobs import Evidence, Search, values_at
 SEED_LABELS = 50
 WINDOW = 10
 CONVERGED_VARIANCE = 0.002
-CHECKS_FOR_A_PICK = 1.0
-"""After the first window of picks."""
+CHECKS_FOR_A_PICK = 1
+"""After the first window of picks, since picks alone would never narrow the interval."""
 _PRIOR_LABELS = 5
 """A part's share of true beliefs starts from that of the whole, with the weight of this many labels."""
 
@@ -166,20 +166,21 @@ class Greedy(Sampled):
 
     def _chances(self, observed: Observations) -> Floats:
         """Return how often checks found a belief true that was inferred false, inferred true, or neither."""
-        (nodes, weights, answers), evidence = self._sample(observed), self.evidence(observed)
-        kinds = np.full(len(nodes), 2)
-        if len(nodes):
-            weights = weights / weights.mean()
-        if len(nodes) and self.infers:
-            found, order = self.inference.scores(evidence), np.argsort(evidence.nodes)
-            fixed_at = values_at(nodes, found.nodes, found.fixed_at.astype(float), -1)
-            earlier = (fixed_at >= 0) & (
-                fixed_at < evidence.steps[order][locate(evidence.nodes[order], nodes)[0]]
-            )
-            kinds[earlier] = np.rint(found.at(nodes[earlier]))
-        overall = (weights @ answers + _PRIOR_LABELS * USUAL_ACCURACY) / (len(nodes) + _PRIOR_LABELS)
-        counts, true = np.bincount(kinds, minlength=3), np.bincount(kinds, answers, 3)
-        return np.append((true[:2] + _PRIOR_LABELS * overall) / (counts[:2] + _PRIOR_LABELS), overall)
+        nodes, weights, answers = self._sample(observed)
+        if not len(nodes):
+            return np.full(3, USUAL_ACCURACY)
+        true = weights @ answers / weights.mean()
+        overall = (true + _PRIOR_LABELS * USUAL_ACCURACY) / (len(nodes) + _PRIOR_LABELS)
+        if not self.infers:
+            return np.full(3, overall)
+        evidence = self.evidence(observed)
+        found, order = self.inference.scores(evidence), np.argsort(evidence.nodes)
+        fixed_at = values_at(nodes, found.nodes, found.fixed_at.astype(float), -1)
+        asked_at = evidence.steps[order][locate(evidence.nodes[order], nodes)[0]]
+        earlier = (fixed_at >= 0) & (fixed_at < asked_at)
+        kinds = np.rint(found.at(nodes[earlier])).astype(np.int64)
+        counts, trues = np.bincount(kinds, minlength=2), np.bincount(kinds, answers[earlier], 2)
+        return np.append((trues + _PRIOR_LABELS * overall) / (counts + _PRIOR_LABELS), overall)
 
     def _shares(self, rows: Rows, values: Floats) -> Floats:
         count = self.by_predicate(rows)

@@ -1,14 +1,11 @@
 """The probability sample that gives the paper's strategies an estimate without bias."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby
 
 import numpy as np
 
 from kgeval_spark.arrays import Floats, Ints
 from kgeval_spark.estimation.design.frame import Frame, Unit, take_units
-from kgeval_spark.estimation.design.sample_size import USUAL_ACCURACY
 from kgeval_spark.estimation.engine import Engine
 from kgeval_spark.estimation.observations import Draw, Observations
 from kgeval_spark.estimation.rows import Rows, joined
@@ -85,23 +82,14 @@ class RandomCheck:
         """Return beliefs that are not inferred, among them those with the smallest keys for their weight."""
         if not (total := int(counts.sum())):
             return self.engine.rows(np.zeros(0, np.int64))
-        excluded, heaviest = (
-            np.union1d(self.observed.known(), self.inferred.rows.node),
-            weights[counts > 0].max(),
-        )
-        count = (
-            size
-            if heaviest == weights[counts > 0].min()
-            else int(2 * size * heaviest * total / (weights @ counts))
-        )
+        excluded = np.union1d(self.observed.known(), self.inferred.rows.node)
+        heaviest, mean = weights[counts > 0].max(), weights @ counts / total
+        count = size if heaviest == mean else int(2 * size * heaviest / mean)
         while True:
             rows = self.engine.first("random", salt, excluded, count)
             numbers = _exponentials(salt, rows)
-            # Every later belief has a larger number, and so a key above this.
-            if (
-                count >= total
-                or (numbers / weights[rows.predicate_id] <= numbers[-1] / heaviest).sum() >= size
-            ):
+            least_later_key = numbers[-1] / heaviest
+            if count >= total or (numbers / weights[rows.predicate_id] <= least_later_key).sum() >= size:
                 return rows
             count *= 2
 
@@ -109,24 +97,3 @@ class RandomCheck:
 def _exponentials(salt: int, rows: Rows) -> Floats:
     """Return standard exponential numbers that rise with the engine's random order."""
     return -np.log1p(-((xxhash64(salt, rows.node) >> 12) + 2**51 + 0.5) / 2**52)
-
-
-def with_seed_weights(draws: Sequence[Draw], engine: Engine) -> list[Draw]:
-    """Format 2 stored seeds without their chances, which were even."""
-    if all(draw.weight for draw in draws if draw.role == "seed"):
-        return list(draws)
-    found, population = list[Draw](), engine.summary.size
-    for (batch, bare), same in groupby(
-        draws, lambda draw: (draw.batch, draw.role == "seed" and not draw.weight)
-    ):
-        own, start, unknown = list(same), Observations(found).drawn, population - len(found)
-        if bare and len(own) < unknown:
-            rows = (engine.rows(np.array([draw.node])) for draw in own)
-            units = (Unit(row, np.full(1, USUAL_ACCURACY), 1, 1) for row in rows)
-            frame = Frame(batch, len(own), start, len(own), population, unknown, unknown * USUAL_ACCURACY, 1)
-            own = [
-                replace(new, role="seed", votes=old.votes)
-                for old, new in zip(own, take_units(units, frame), strict=True)
-            ]
-        found += own
-    return found

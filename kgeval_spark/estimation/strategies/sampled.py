@@ -1,4 +1,4 @@
-"""What the strategies with an interval share: batch sizes, the estimate, and when to stop."""
+"""What the strategies share: batch sizes, the estimate, and when to stop."""
 
 import math
 from abc import abstractmethod
