@@ -16,7 +16,9 @@ WORDS = {"Correct": "true", "Incorrect": "false", "I Don't Know": "unsure"}
 
 
 def allocation() -> None:
-    print_header("Allocation", "Labels", "Votes", "Wrong labels", "Bound", "Bias", "Error", "By predicate")
+    print_header(
+        "Allocation", "Labels", "Votes", "Wrong labels", "Bound", "Coverage", "Error", "The paper's mean"
+    )
     nell = public("nell")
     same = {"strategy": "greedy", "cost": "flat", "budget": 300, "margin": 0, "size": 10, "worker_error": 0.1}
     cases = {
@@ -27,9 +29,9 @@ def allocation() -> None:
         "Paper, gamma 0.9": {"allocation": "paper", "gamma": 0.9},
     }
     for name, options in cases.items():
-        s = kg.simulate(nell.store, nell.gold, 100, **same, **options)
+        s = kg.simulate(nell.store, nell.gold, 30, **same, **options)
         counts = (f"{count:.0f}" for count in (s.labels, s.votes, s.wrong_labels, s.error_bound))
-        print_row(name, *counts, f"{100 * s.bias:+.1f}", f"{100 * s.mae:.1f}", f"{100 * s.predicate_mae:.1f}")
+        print_row(name, *counts, f"{s.coverage:.0%}", f"{100 * s.mae:.1f}", f"{100 * s.inferred_mae:.1f}")
 
 
 def students() -> None:

@@ -1,13 +1,21 @@
-"""Redo Tables 3, 4 and 5 and Figure 5 of Ojha and Talukdar (2017), and print ours beside theirs."""
+"""The method of Ojha and Talukdar (2017), beside their figures. Name the parts to run, or none for all."""
 
+import sys
+from pathlib import Path
 from random import Random
 
 from common import DATA, print_header, print_row
 from repeats import Job, share, simulate_all
-from stores import Built, built, public, scratch
+from scale import MILLION, graph
+from stores import Built, built, generated, public, scratch
 
-REPEATS = 6
+import kgeval_spark as kg
+from kgeval_spark.rules.formats.pra import parse_pra
+
+REPEATS = 12
 NELL = DATA / "nell"
+ONTOLOGY = NELL / "ontology-relations.tsv"
+PATHS = NELL / "rules.pra"
 # By method: the paper's queries, and its overall and predicate errors in points.
 TABLE_3 = {
     "nell": {
@@ -32,11 +40,18 @@ CURVE = ("greedy", "max-degree+inference", "random+inference", "cascade", "rando
 CURVE_LABELS = (60, 140, 300, 600)
 
 
+def nell(name: str = "whole", rules: Path = PATHS) -> Built:
+    return built(f"nell-{name}", NELL / "beliefs.tsv", NELL / "labels.tsv", rules=rules, ontology=ONTOLOGY)
+
+
 def with_short_rules(longest: int) -> Built:
-    lines = (NELL / "rules.pra").read_text().splitlines()
-    kept = "".join(f"{line}\n" for line in lines if len(line.split()) - 1 <= longest)
-    rules = scratch(f"nell-{longest}.pra", kept)
-    return built(f"nell-bodies-{longest}", NELL / "beliefs.tsv", NELL / "labels.tsv", rules=rules)
+    kept = "".join(f"{line}\n" for line in PATHS.read_text().splitlines() if len(line.split()) - 1 <= longest)
+    return nell(f"bodies-{longest}", scratch(f"nell-{longest}.pra", kept))
+
+
+def with_even_weights() -> Built:
+    rules = "".join(f"{parse_pra(line, '', 1)}\n" for line in PATHS.read_text().splitlines())
+    return nell("even", scratch("nell-even.psl", rules))
 
 
 def corrupted(noise: float) -> Built:
@@ -45,68 +60,113 @@ def corrupted(noise: float) -> Built:
         [tuple(line.split("\t")) for line in (NELL / name).read_text().splitlines()]
         for name in ("beliefs.tsv", "labels.tsv")
     )
-    random, graph, labels = Random(0), set(beliefs), {row[:3]: row[3] for row in labelled}
+    random, triples, labels = Random(0), set(beliefs), {row[:3]: row[3] for row in labelled}
     for subject, predicate, object in random.sample(sorted(labels), round(noise * len(labels))):
-        others = sorted({o for _, p, o in beliefs if p == predicate and (subject, p, o) not in graph})
+        others = sorted({o for _, p, o in beliefs if p == predicate and (subject, p, o) not in triples})
         if others:
             wrong = (subject, predicate, random.choice(others))
-            graph ^= {(subject, predicate, object), wrong}
+            triples ^= {(subject, predicate, object), wrong}
             del labels[subject, predicate, object]
             labels[wrong] = "0"
     header = "subject\tpredicate\tobject"
     return built(
         f"nell-noise-{noise}",
-        scratch(f"nell-{noise}.tsv", "\n".join([header, *map("\t".join, sorted(graph))])),
+        scratch(f"nell-{noise}.tsv", "\n".join([header, *map("\t".join, sorted(triples))])),
         scratch(
             f"nell-{noise}-labels.tsv",
             "\n".join([f"{header}\tlabel", *("\t".join([*triple, y]) for triple, y in labels.items())]),
         ),
-        rules=NELL / "rules.pra",
+        rules=PATHS,
+        ontology=ONTOLOGY,
     )
 
 
-def spending(data: Built, strategy: str, labels: int, size: int | None, repeats: int = REPEATS) -> Job:
-    return Job(
-        data, repeats, {"strategy": strategy, "cost": "flat", "margin": 0, "max_labels": labels, "size": size}
-    )
+def spending(strategy: str, labels: int, size: int | None = None) -> dict:
+    return {"strategy": strategy, "cost": "flat", "margin": 0, "max_labels": labels, "size": size}
 
 
-def main() -> None:
-    rows = [(f"3: {n}", public(n), method, paper) for n in TABLE_3 for method, paper in TABLE_3[n].items()]
-    rows += [(f"4: bodies up to {n}", with_short_rules(n), "greedy", paper) for n, paper in TABLE_4.items()]
-    for noise, methods in TABLE_5.items():
-        data = corrupted(noise)
-        rows += [(f"5: {noise:.0%} noise", data, method, paper) for method, paper in methods.items()]
-    jobs = []
-    for _, data, method, (queries, *_) in rows:
-        # Only greedy and cascade choose by the answers so far, so the others can take larger batches.
-        jobs.append(spending(data, method, queries, None if method in ("greedy", "cascade") else 50))
-        jobs.append(Job(data, REPEATS, {"strategy": method, "cost": "flat"}))
-    jobs += [spending(public("nell"), method, n, 10, 3) for method in CURVE for n in CURVE_LABELS]
-    results = simulate_all(jobs)
+def errors(found: kg.Simulation) -> list[str]:
+    """Of the paper's mean, overall and by predicate. Under `random`, that is the estimate."""
+    own = found.inferred_mae, found.inferred_predicate_mae
+    return [f"{100 * error:.1f}" for error in ((found.mae, found.predicate_mae) if None in own else own)]
 
-    print_header(
-        "Table",
-        "Method",
-        "Paper's queries",
-        "Error: paper, ours",
-        "By predicate: paper, ours",
-        "Our stop: labels, error, coverage",
-    )
-    for table, _, method, (queries, error, *by_predicate) in rows:
-        same, own = next(results), next(results)
-        print_row(
-            table,
-            f"`{method}`",
-            queries,
-            f"{error}, {100 * same.mae:.1f}",
-            f"{by_predicate[0] if by_predicate else '-'}, {100 * same.predicate_mae:.1f}",
-            f"{own.labels:.0f}, {100 * own.mae:.1f}, {share(own.coverage)}",
-        )
+
+def compare(rows: list[tuple[str, Built, str, tuple]]) -> None:
+    # The baselines take larger batches, as no label changes what they would ask next by much.
+    sizes = {"greedy": None, "cascade": 10}
+    jobs = [
+        Job(data, REPEATS, spending(method, paper[0], sizes.get(method, 50)), "checks")
+        for _, data, method, paper in rows
+    ]
+    print_header("Table", "Method", "Queries: paper, ours", "Error: paper, ours", "By predicate: paper, ours")
+    for (table, _, method, paper), found in zip(rows, simulate_all(jobs), strict=True):
+        pairs = zip((*paper, "-"), (f"{found.labels:.0f}", *errors(found)), strict=False)
+        print_row(table, f"`{method}`", *(f"{theirs}, {ours}" for theirs, ours in pairs))
+
+
+def table_3() -> None:
+    graphs = {"nell": nell(), "yago": public("yago")}
+    compare([(f"3: {name.upper()}", graphs[name], *row) for name in TABLE_3 for row in TABLE_3[name].items()])
+
+
+def table_4() -> None:
+    compare([(f"4: bodies up to {n}", with_short_rules(n), "greedy", paper) for n, paper in TABLE_4.items()])
+
+
+def table_5() -> None:
+    graphs = {noise: corrupted(noise) for noise in TABLE_5}
+    compare([(f"5: {n:.0%} noise", graphs[n], *row) for n in TABLE_5 for row in TABLE_5[n].items()])
+
+
+def figure_5() -> None:
+    data = nell()
+    results = simulate_all([Job(data, 3, spending(m, n, 10), "checks") for m in CURVE for n in CURVE_LABELS])
     print_header("Share of NELL labelled or inferred", *(f"{n} labels" for n in CURVE_LABELS))
     for method in CURVE:
         print_row(f"`{method}`", *(share(next(results).inferred) for _ in CURVE_LABELS))
 
 
+def print_audits(jobs: dict[str, Job]) -> None:
+    print_header("Audit", "Repeats", "Labels", "Coverage", "Bias", "±", "Paper's mean: error", "By predicate")
+    for name, found in zip(jobs, simulate_all(list(jobs.values())), strict=True):
+        headline = share(found.coverage), f"{100 * found.bias:+.2f}", f"{100 * found.half_width:.1f}"
+        print_row(name, found.repeats, f"{found.labels:.0f}", *headline, *errors(found))
+
+
+def one_by_one() -> None:
+    graphs = {"NELL, 140 labels": nell(), "NELL, 140 labels, no ontology": public("nell")}
+    print_audits({name: Job(data, 60, spending("greedy", 140)) for name, data in graphs.items()})
+
+
+def ablation() -> None:
+    cases = {
+        "NELL": (nell(), None),
+        "NELL, no random check": (nell(), "checks"),
+        "NELL, both directions": (nell(), "direction"),
+        "NELL, no learning": (nell(), "learning"),
+        "NELL, weights of 1": (with_even_weights(), None),
+        "accuracy-0.8": (sound := generated("accuracy-0.8"), None),
+        "accuracy-0.8, both directions": (sound, "direction"),
+        "wrong-rules": (wrong := generated("wrong-rules"), None),
+        "wrong-rules, no learning": (wrong, "learning"),
+    }
+    options = spending("greedy", 140, 10)
+    print_audits({name: Job(data, 50, options, without) for name, (data, without) in cases.items()})
+
+
+def coverage() -> None:
+    data, methods = nell(), ("greedy", "cascade", "max-degree")
+    print_audits({f"NELL, `{method}`": Job(data, 400, {"strategy": method}) for method in methods})
+
+
+def million() -> None:
+    files = graph(MILLION)
+    data = built("million", files / "beliefs.parquet", files / "labels.parquet", rules=files / "rules.psl")
+    print_audits({"A generated million": Job(data, 200, {"strategy": "greedy"})})
+
+
 if __name__ == "__main__":
-    main()
+    parts = table_3, table_4, table_5, figure_5, one_by_one, ablation, coverage, million
+    named = {part.__name__: part for part in parts}
+    for name in sys.argv[1:] or named:
+        named[name]()

@@ -13,10 +13,18 @@ from stores import Built
 
 import kgeval_spark as kg
 from kgeval_spark.estimation import model
-from kgeval_spark.estimation.strategies import assisted
+from kgeval_spark.estimation.scores import Inference
+from kgeval_spark.estimation.strategies import assisted, greedy
+from kgeval_spark.inference.solver import Solver
 
-_SWITCHES = {"picks": (assisted, "PICK_BAR", math.inf), "scores": (model, "SCORE", (0, 1e-6))}
-"""With no weight on the scores, nothing is picked either."""
+_reset = Solver.reset
+_SWITCHES = {
+    "picks": (assisted, "PICK_BAR", math.inf),
+    "scores": (model, "SCORE", (0, 1e-6)),  # with no weight on the scores, nothing is picked either
+    "checks": (greedy, "CHECKS_FOR_A_PICK", 0),
+    "direction": (Solver, "reset", lambda solver, weights, directed: _reset(solver, weights, False)),
+    "learning": (Inference, "ceilings", lambda *_: ()),
+}
 
 
 @dataclass(frozen=True)

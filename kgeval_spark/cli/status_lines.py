@@ -66,7 +66,7 @@ def _accuracy(now: Status) -> Iterator[str]:
     if now.accuracy is None:
         yield "Accuracy  " + (certain_accuracy(now) or "no estimate until a batch has closed with answers")
     elif now.low is None:
-        yield f"Accuracy  {percent(now.accuracy)} (stored with no interval, which the next answers will give it), {judges}"
+        yield f"Accuracy  {percent(now.accuracy)} (no interval until the next answers), {judges}"
     else:
         interval = f"{100 * now.confidence:g}% interval {percent(now.low)} to {percent(now.high)}"
         yield f"Accuracy  {percent(now.accuracy)} ({interval}), {judges}"

@@ -294,7 +294,8 @@ def test_a_published_schema_marks_the_beliefs_that_it_forbids(data, tmp_path):
 
 @on_every_runtime
 def test_a_table_of_predicates_over_types_in_names(spark, tmp_path):
-    table = "predicate,domain,range,subproperty_of\nplaysFor,athlete,sports team,worksFor\nworksFor,person,firm,\n"
+    table = "predicate,domain,range,subproperty_of\nplaysFor,athlete,sports team,worksFor\n"
+    table += "worksFor,person,firm,\n"
     bad = [("kb:person:bob", "playsFor", "kb:sportsteam:owls"), ("Athlete_17", "playsFor", "Firm_2")]
     good = [
         ("kb:athlete:ann", "playsFor", "kb:sportsteam:owls"),
