@@ -29,7 +29,7 @@ def allocation() -> None:
         "Paper, gamma 0.9": {"allocation": "paper", "gamma": 0.9},
     }
     for name, options in cases.items():
-        s = kg.simulate(nell.store, nell.gold, 30, **same, **options)
+        s = kg.simulate(nell.store, nell.gold, 20, **same, **options)
         counts = (f"{count:.0f}" for count in (s.labels, s.votes, s.wrong_labels, s.error_bound))
         print_row(name, *counts, f"{s.coverage:.0%}", f"{100 * s.mae:.1f}", f"{100 * s.inferred_mae:.1f}")
 

@@ -162,7 +162,8 @@ def coverage() -> None:
 def million() -> None:
     files = graph(MILLION)
     data = built("million", files / "beliefs.parquet", files / "labels.parquet", rules=files / "rules.psl")
-    print_audits({"A generated million": Job(data, 200, {"strategy": "greedy"})})
+    repeats = {"greedy": 120, "random+inference": 400}  # the gains of a million beliefs take seconds
+    print_audits({f"A million, `{m}`": Job(data, n, {"strategy": m, "size": 10}) for m, n in repeats.items()})
 
 
 if __name__ == "__main__":

@@ -147,9 +147,9 @@ def make_stages(folder):
 
 
 @pytest.fixture
-def released(tmp_path):
+def released(tmp_path, request):
     """A folder with the `store` that a released commit wrote, its `answers` files and `released.json`."""
-    with tarfile.open(ARCHIVE) as archive:
+    with tarfile.open(ARCHIVE.with_name(getattr(request, "param", ARCHIVE.name))) as archive:
         archive.extractall(tmp_path / "released", filter="data")
     return tmp_path / "released"
 

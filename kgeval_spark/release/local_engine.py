@@ -29,6 +29,8 @@ def rows_of(table: pa.Table | pa.RecordBatch, features: int) -> Rows:
 
 
 def first_of(rows: Rows, order: Order, salt: int, excluded: Ints, count: int) -> Rows:
+    if order == "random" and (enough := count + len(excluded)) < len(rows):  # so that few are sorted
+        rows = rows.take(np.argpartition(xxhash64(salt, rows.node), enough)[:enough])
     open_ = np.flatnonzero(~np.isin(rows.node, excluded))
     leading = [] if order == "random" else [(rows.cost if order == "cheapest" else -rows.degree)[open_]]
     return rows.take(open_[np.lexsort([xxhash64(salt, rows.node[open_]), *leading])[:count]])

@@ -62,6 +62,24 @@ def test_the_open_batch_is_the_same_and_the_audit_can_be_finished(released, said
     assert to_the_end(store, TRUTH)[1].done_reason == "margin"
 
 
+@pytest.mark.parametrize("released", ["format-2-greedy.tar.xz"], indirect=True)
+def test_a_greedy_audit_goes_on_and_its_seeds_give_it_an_interval(released, said):
+    store, then = released / "store", said["status"]
+    now = kg.status(store)
+    assert {name: getattr(now, name) for name in COUNTS} == {name: then[name] for name in COUNTS}
+    assert (now.accuracy, now.inferred_accuracy) == (then["accuracy"],) * 2
+    rows = kg.next_batch(store).rows
+    assert [row["belief_id"] for row in rows] == [row["belief_id"] for row in said["open_batch"]]
+    now = kg.submit(answer_file(released / "rest.csv", rows[2:], TRUTH), store)
+    seeds = [TRUTH[row["belief_id"]] for row in stored(store, "draws") if row["role"] == "seed"]
+    assert (now.labels, now.estimator) == (58, "sample")
+    assert now.low < now.accuracy == pytest.approx(sum(seeds) / 50, abs=0.005)
+    kg.next_batch(store, size=40, margin=0.08)
+    assert to_the_end(store, TRUTH)[1].done_reason == "margin"
+    assert kg.check(store, min_accuracy=0.5).verdict == "pass"
+
+
+@pytest.mark.parametrize("released", ["format-2.tar.xz", "format-2-greedy.tar.xz"], indirect=True)
 def test_the_archive_names_no_folder_of_the_machine_that_made_it(released):
     for file in filter(lambda path: path.is_file(), released.rglob("*")):
         rows = pq.read_table(file).to_pylist() if file.suffix == ".parquet" else []
