@@ -25,7 +25,7 @@ REASONS = {
 }
 _ESTIMATORS = {
     "sample": "from a probability sample of this release",
-    "inferred": "the mean of the labelled and inferred beliefs, as no label is random",
+    "inferred": "the mean of the labelled and inferred beliefs, which are no sample",
     "certified": "by the audit of the release that it was kept from",
     "carried": "from the estimate and the sample of {}, and fresh draws",
     "difference": "the total of {} - removed + added, as its sample cannot speak for the kept beliefs",

@@ -74,7 +74,7 @@ def test_a_greedy_audit_goes_on_and_its_seeds_give_it_an_interval(released, said
     seeds = [TRUTH[row["belief_id"]] for row in stored(store, "draws") if row["role"] == "seed"]
     assert (now.labels, now.estimator) == (58, "sample")
     assert now.low < now.accuracy == pytest.approx(sum(seeds) / 50, abs=0.005)
-    kg.next_batch(store, size=40, margin=0.08)
+    kg.next_batch(store, size=40)
     assert to_the_end(store, TRUTH)[1].done_reason == "margin"
     assert kg.check(store, min_accuracy=0.5).verdict == "pass"
 
