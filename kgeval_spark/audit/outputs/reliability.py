@@ -11,7 +11,6 @@ from kgeval_spark.estimation.response_error.consensus import shows_error_rate
 from kgeval_spark.estimation.response_error.second_look import SecondLook
 from kgeval_spark.estimation.response_error.second_look_plan import SecondLookPlan
 from kgeval_spark.estimation.strategies.base import Strategy
-from kgeval_spark.estimation.strategies.sampled import Sampled
 
 ASSUMED_ERROR = 0.1
 """For the paper's bound, until the votes show the rate."""
@@ -39,7 +38,7 @@ def reliability(strategy: Strategy, observed: Observations, found: Estimate) -> 
         row["second_look_cost"] = SecondLookPlan(
             response, strategy.shares(observed), settings.expert_price
         ).cost_ratio()
-    if not (isinstance(strategy, Sampled) and (known := strategy.knowledge(observed, found))):
+    if not (known := strategy.knowledge(observed, found)):
         return row
     interval = known.accuracy
     if error is not None:
@@ -63,7 +62,7 @@ def unsure_nodes(observed: Observations) -> list[int]:
 
 def provisional(strategy: Strategy, with_open: Observations) -> dict[str, Any]:
     """Estimate as if the open batch closed now, so that each unanswered belief may be either."""
-    found = strategy.estimate(with_open) if isinstance(strategy, Sampled) else Estimate()
+    found = strategy.estimate(with_open)
     return {f"provisional_{name}": getattr(found, name) for name in ("accuracy", "low", "high")}
 
 

@@ -19,9 +19,8 @@ from kgeval_spark.estimation.engine import Engine
 from kgeval_spark.estimation.observations import Observations
 from kgeval_spark.estimation.response_error.consensus import shows_error_rate
 from kgeval_spark.estimation.settings import Settings
-from kgeval_spark.estimation.strategies.base import Breakdown
+from kgeval_spark.estimation.strategies.base import Breakdown, Strategy
 from kgeval_spark.estimation.strategies.keep import Keep
-from kgeval_spark.estimation.strategies.sampled import Sampled
 from kgeval_spark.estimation.successive.occasions import EarlierResult, Occasions, pool_of
 from kgeval_spark.estimation.successive.strategy import Successive
 from kgeval_spark.progress import log
@@ -72,7 +71,7 @@ def finish(loop: Loop, observed: Observations, crowd: SimulatedCrowd) -> Assessm
     return assessment
 
 
-def result_of(strategy: Sampled, observed: Observations) -> EarlierResult:
+def result_of(strategy: Strategy, observed: Observations) -> EarlierResult:
     """Return what an audit in memory hands down, by its own predicate ids."""
     found, parts = strategy.estimate(observed), strategy.breakdown(observed)
     figures = np.array([[getattr(found, n), *getattr(parts, n)] for n in ("accuracy", "low", "high")], float)
@@ -130,11 +129,7 @@ class Simulator:
             covered = interval.low - _ROUNDING <= self.truth <= interval.high + _ROUNDING
             low, high = breakdown.low[self._present], breakdown.high[self._present]
             predicate_coverage = float(np.mean((low - _ROUNDING <= truths) & (truths <= high + _ROUNDING)))
-        if isinstance(strategy, Sampled) and {
-            settings.min_accuracy,
-            settings.max_drop,
-            settings.max_loss,
-        } != {None}:
+        if {settings.min_accuracy, settings.max_drop, settings.max_loss} != {None}:
             known, verdict = strategy.knowledge(observed, found), "undecided"
             if known:
                 verdict = goal.overall([goal.verdict_of(*one) for one in goal.gate(settings, known)])
@@ -192,7 +187,6 @@ class Simulator:
         first = settings.model_copy(update=plain | {"margin": settings.margin or Settings().margin})
         loop, observed = Loop(engine, first, {}), Observations()
         finish(loop, observed, self._crowd(first))
-        assert isinstance(loop.strategy, Sampled)
         earlier_result = result_of(loop.strategy, observed)
         figures = np.full((3, len(self._present) + 2), np.nan)
         figures[:, np.append(0, occasions.predicate_ids + 1)] = earlier_result.figures

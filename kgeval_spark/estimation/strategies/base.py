@@ -10,6 +10,7 @@ import numpy as np
 from kgeval_spark.arrays import Floats, Ints
 from kgeval_spark.estimation.engine import Engine
 from kgeval_spark.estimation.estimators.des_raj import Estimate, shares_of
+from kgeval_spark.estimation.goal import Precision
 from kgeval_spark.estimation.observations import Draw, Observations, Role
 from kgeval_spark.estimation.response_error.consensus import Consensus, shows_error_rate, shows_errors
 from kgeval_spark.estimation.response_error.response import Response, Shares
@@ -58,6 +59,9 @@ class Strategy(ABC):
 
     @abstractmethod
     def estimate(self, observed: Observations) -> Estimate: ...
+
+    @abstractmethod
+    def knowledge(self, observed: Observations, found: Estimate) -> Precision | None: ...
 
     @abstractmethod
     def breakdown(self, observed: Observations) -> Breakdown: ...
