@@ -24,7 +24,7 @@ PAIRINGS = {
 
 
 def releases(beliefs: int) -> Path:
-    """Return a folder with the graphs `first` and `second`. Each lacks another 0.5% of one generated graph."""
+    """Return a folder with the graphs `first` and `second`. Each lacks another 0.5% of one graph."""
     folder = graph(beliefs + (left_out := beliefs // 200))
     if not (folder / "split").exists():
         places = np.random.default_rng(0).permutation(beliefs + left_out) // left_out

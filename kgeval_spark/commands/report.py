@@ -1,7 +1,7 @@
 """The `report` command."""
 
+from kgeval_spark.audit.findings import complete_findings
 from kgeval_spark.audit.state import read_status
-from kgeval_spark.commands.findings import complete_findings
 from kgeval_spark.commands.options import AuditChoice
 from kgeval_spark.errors import KgevalError
 from kgeval_spark.files.location import Location

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path, PurePath
 from typing import Any
 
+from kgeval_spark.audit.findings import complete_findings
 from kgeval_spark.audit.options import checked
 from kgeval_spark.audit.outputs.dashboards import writing
 from kgeval_spark.audit.refresh import refresh_audits
@@ -18,7 +19,6 @@ from kgeval_spark.audit.stored import StoredAudit
 from kgeval_spark.building.options import BuildOptions, RuleSources, SideTables
 from kgeval_spark.commands.build import build
 from kgeval_spark.commands.explain import slices
-from kgeval_spark.commands.findings import complete_findings
 from kgeval_spark.commands.keep import keep
 from kgeval_spark.commands.options import ScopeOptions, Target
 from kgeval_spark.commands.report import report

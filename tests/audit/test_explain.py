@@ -98,7 +98,7 @@ def by_hand(explanation):
 
 
 def current(store, table):
-    attempt = steps(store)[-1].detail.findings_attempt
+    attempt = [step for step in steps(store) if step.kind != "sample"][-1].detail.findings_attempt
     rows = [{**row, "attempt_id": None} for row in stored(store, table) if row["attempt_id"] == attempt]
     return sorted(rows, key=lambda row: row.get("rank") or row["rule_id"])
 

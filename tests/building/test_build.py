@@ -65,7 +65,8 @@ def test_other_rules_keep_answers_and_draws_and_recompute_scores(store, inputs, 
     reasons = ["the graph has no predicate nowhere", "no beliefs match all of its atoms"]
     assert [dead.reason for dead in result.never_fire] == reasons
     after = kg.status(store)
-    assert (after.accuracy, after.low, after.labels) == (before.accuracy, before.low, 40)
+    assert (after.accuracy, after.labels) == (before.accuracy, 40)
+    assert after.low == pytest.approx(before.low, abs=1e-3)  # its allowance for columns follows the model
     assert before.inferred > after.inferred == 40 / len(truth)
     assert kg.next_batch(store) == waiting
     assert one_round(store, truth)[1].labels == 80

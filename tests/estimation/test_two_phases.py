@@ -59,14 +59,14 @@ def test_the_interval_allows_for_the_first_phase(population, monkeypatch, cost):
     monkeypatch.setattr(working_sample, "SAMPLE_SIZE", 600)
     monkeypatch.setattr(working_sample, "TOP_UPS", ())
     (engine, truth), estimates, variances, held = population, [], [], []
-    for seed in range(400):
+    for seed in range(800):
         settings, observed = Settings(cost=cost, size=60, margin=0, max_labels=120, seed=seed), Observations()
         found = audited(Loop(engine, settings, {}), observed, truth).estimate
         held.append(found.low <= truth.mean() <= found.high)
         estimate, variance = mean_and_variance(observed.draws, observed.answers, COUNT)
         estimates.append(estimate)
         variances.append(variance)
-    assert np.mean(estimates) == pytest.approx(truth.mean(), abs=3 * np.std(estimates) / 400**0.5)
+    assert np.mean(estimates) == pytest.approx(truth.mean(), abs=3 * np.std(estimates) / 800**0.5)
     assert 0.75 < np.mean(variances) / np.var(estimates) < 1.3  # about half is the first phase's
     assert np.mean(held) >= 0.92
 
