@@ -14,6 +14,8 @@ from unittest.mock import patch
 
 import numpy as np
 from common import DATA, print_header, print_row
+from repeats import Job, simulate_all
+from stores import Built
 
 import kgeval_spark as kg
 from kgeval_spark.commands import judge as command
@@ -61,7 +63,6 @@ def words(row: dict[str, str]) -> str:
 def labels(folder: Path, names=tuple(MARGINS), kinds=("none", "default", "random", "reversed")) -> None:
     print_header("Data", "Judge", "Labels", "Coverage", "Bias", "Of the labels without")
     for name in names:
-        without = None
         for kind in kinds:
             store = folder / f"{name}-{kind}"
             kg.build(DATA / name / "beliefs.csv", store)
@@ -70,12 +71,12 @@ def labels(folder: Path, names=tuple(MARGINS), kinds=("none", "default", "random
             elif kind != "none":
                 with patch.object(command, "EntailmentJudge", bad_judge(name, kind)):
                     kg.judge(store, model=kind)
-            found = kg.simulate(
-                store, DATA / name / "labels.csv", 500, cost="flat", size=25, margin=MARGINS[name]
-            )
-            without = without or found.labels
+        options = {"cost": "flat", "size": 25, "margin": MARGINS[name]}
+        jobs = [Job(Built(folder / f"{name}-{k}", DATA / name / "labels.csv"), 500, options) for k in kinds]
+        results = list(simulate_all(jobs))
+        for kind, found in zip(kinds, results, strict=True):
             figures = f"{found.labels:.1f}", f"{found.coverage:.1%}", f"{100 * found.bias:+.2f}"
-            print_row(name, kind, *figures, f"{found.labels / without:.3f}")
+            print_row(name, kind, *figures, f"{found.labels / results[0].labels:.3f}")
 
 
 def speed(folder: Path) -> None:

@@ -1,72 +1,51 @@
-"""How much of a graph an audit can certify, and how often the kept part is as precise as was asked.
+"""What a graph's own columns save, and how much of a graph they let an audit certify.
 
-Usage: python benchmarks/keep.py [REPEATS [SEED]]
+Name the parts to run, or none for all.
 """
 
-import csv
 import sys
-import tempfile
-from pathlib import Path
 from random import Random
 
-from common import DATA, print_header, print_row
-
-import kgeval_spark as kg
-
-TRIPLE = ("subject", "predicate", "object")
+from common import print_header, print_row
+from repeats import Job, share, simulate_all
+from stores import Built, built, public, scratch
 
 
-def uninformative(folder: Path) -> tuple[Path, Path]:
+def uninformative() -> Built:
     """A graph of 20,000 beliefs, 70% of them true, with a column of noise."""
-    random = Random(0)
-    rows = [(f"s{i}", f"p{i % 5}", f"o{i}", random.random(), i % 100 < 70) for i in range(20_000)]
-    truths = random.sample([row[-1] for row in rows], len(rows))
-    files = {"noise.csv": ("noise", [row[3] for row in rows]), "gold.csv": ("label", truths)}
-    for name, (column, values) in files.items():
-        with (folder / name).open("w", newline="") as file:
-            csv.writer(file).writerows(
-                [(*TRIPLE, column), *((*r[:3], v) for r, v in zip(rows, values, strict=True))]
-            )
-    return folder / "noise.csv", folder / "gold.csv"
+    random, count = Random(0), 20_000
+
+    def table(column: str, values: list) -> str:
+        rows = (f"s{i},p{i % 5},o{i},{value}\n" for i, value in enumerate(values))
+        return f"subject,predicate,object,{column}\n{''.join(rows)}"
+
+    noise = table("noise", [random.random() for _ in range(count)])
+    gold = table("label", random.sample([i % 100 < 70 for i in range(count)], count))
+    return built("uninformative", scratch("noise.csv", noise), scratch("noise-gold.csv", gold))
 
 
-def usual_audit(store: Path, repeats: int, seed: int) -> None:
-    """What the graph's own columns save on the overall figure."""
-    print_header("Graph", "Strategy", "Labels", "Coverage", "Bias")
-    kg.build(DATA / "cskg" / "beliefs.csv", store)
-    for strategy in ("assisted", "random"):
-        found = kg.simulate(
-            store, DATA / "cskg" / "labels.csv", repeats, strategy=strategy, cost="flat", size=25, seed=seed
-        )
-        print_row(
-            "cskg", strategy, f"{found.labels:.1f}", f"{found.coverage:.1%}", f"{100 * found.bias:+.2f}"
-        )
+def columns() -> None:
+    cskg, strategies = public("cskg"), ("assisted", "random")
+    jobs = [Job(cskg, 1000, {"strategy": one, "cost": "flat", "size": 25}) for one in strategies]
+    print_header("Strategy", "Labels", "Coverage", "Bias")
+    for strategy, found in zip(strategies, simulate_all(jobs), strict=True):
+        print_row(f"`{strategy}`", f"{found.labels:.1f}", share(found.coverage), f"{100 * found.bias:+.2f}")
 
 
-def main(repeats: int = 300, seed: int = 0) -> None:
-    with tempfile.TemporaryDirectory() as scratch:
-        usual_audit(Path(scratch, "usual"), repeats, seed)
-        print_header("Graph", "Precision", "Labels", "Coverage", "Kept", "Recall", "Held")
-        cases = {
-            "cskg": (DATA / "cskg" / "beliefs.csv", DATA / "cskg" / "labels.csv", (0.75, 0.8), None),
-            "uninformative": (*uninformative(Path(scratch)), (0.72,), 50),
-        }
-        for name, (graph, gold, precisions, size) in cases.items():
-            kg.build(graph, store := Path(scratch, name))
-            for precision in precisions:
-                found = kg.simulate(
-                    store,
-                    gold,
-                    repeats,
-                    objective="keep",
-                    precision=precision,
-                    size=size,
-                    max_labels=600,
-                    seed=seed,
-                )
-                shares = (f"{one:.1%}" for one in (found.coverage, found.kept, found.recall, found.held))
-                print_row(name, precision, f"{found.labels:.0f}", *shares)
+def kept() -> None:
+    cskg, same = public("cskg"), {"objective": "keep", "max_labels": 600}
+    jobs = [
+        ("cskg", Job(cskg, 300, {**same, "precision": 0.75})),
+        ("cskg", Job(cskg, 300, {**same, "precision": 0.8})),
+        ("uninformative", Job(uninformative(), 300, {**same, "precision": 0.72, "size": 50})),
+    ]
+    print_header("Graph", "Precision", "Labels", "Coverage", "Kept", "Recall", "Held")
+    for (name, job), found in zip(jobs, simulate_all([job for _, job in jobs]), strict=True):
+        shares = map(share, (found.coverage, found.kept, found.recall, found.held))
+        print_row(name, job.options["precision"], f"{found.labels:.0f}", *shares)
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    parts = {part.__name__: part for part in (columns, kept)}
+    for part in sys.argv[1:] or parts:
+        parts[part]()
