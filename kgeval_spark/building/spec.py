@@ -56,7 +56,8 @@ class BuildSpec:
 
     def fingerprint(self, *tables: object) -> str:
         limits = [self.limits.cap, self.limits.max_block_size] if self.has_rules else None
-        rules = list(map(str, self.rules)), repr(self.ontology) if self.ontology else None, repr(self.mining)
+        written = [(str(rule), rule.weighted) for rule in self.rules]
+        rules = written, repr(self.ontology) if self.ontology else None, repr(self.mining)
         return digest_of([LOGIC_VERSION, tables, rules, limits])
 
     def _how(self, kind: str) -> Reading:

@@ -25,7 +25,7 @@ REASONS = {
 }
 _ESTIMATORS = {
     "sample": "from a probability sample of this release",
-    "inferred": "the mean of the labelled and inferred beliefs",
+    "inferred": "the mean of the labelled and inferred beliefs, which are no sample",
     "certified": "by the audit of the release that it was kept from",
     "carried": "from the estimate and the sample of {}, and fresh draws",
     "difference": "the total of {} - removed + added, as its sample cannot speak for the kept beliefs",
@@ -66,7 +66,7 @@ def _accuracy(now: Status) -> Iterator[str]:
     if now.accuracy is None:
         yield "Accuracy  " + (certain_accuracy(now) or "no estimate until a batch has closed with answers")
     elif now.low is None:
-        yield f"Accuracy  {percent(now.accuracy)} (this strategy has no interval), {judges}"
+        yield f"Accuracy  {percent(now.accuracy)} (no interval until the next answers), {judges}"
     else:
         interval = f"{100 * now.confidence:g}% interval {percent(now.low)} to {percent(now.high)}"
         yield f"Accuracy  {percent(now.accuracy)} ({interval}), {judges}"
@@ -87,6 +87,8 @@ def _work(now: Status) -> Iterator[str]:
     notes += [f"{now.expert_labels:,} by experts"] * (0 < now.expert_labels != now.votes)
     yield "Labels    " + "; ".join(notes)
     yield f"Inferred  {now.inferred:.1%} of the beliefs, with the labelled ones"
+    if now.inferred_accuracy is not None:
+        yield f"{'':10}{percent(now.inferred_accuracy)} of those count as true, which is the paper's mean"
     if now.done_reason:
         yield f"Done      {REASONS[now.done_reason]}" + f" ({now.spent:,g})" * (now.done_reason == "budget")
     elif now.labels_needed is not None:

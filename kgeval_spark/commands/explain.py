@@ -29,7 +29,8 @@ def explain(store: Location, target: Target, belief: str | Sequence[str], top: i
     _check_top(top)
     id_ = _id_of(belief)
     with Workspace(store, target.runs.request()) as workspace:
-        return explain_belief(open_audit(workspace, target.release, target.audit, target.engine), id_, top)
+        audit = open_audit(workspace, target.release, target.audit, target.engine)
+        return explain_belief(audit.with_inference(), id_, top)
 
 
 def suspects(store: Location, target: Target, top: int, unlabelled: bool) -> Suspects:
@@ -41,11 +42,6 @@ def suspects(store: Location, target: Target, top: int, unlabelled: bool) -> Sus
 def slices(store: Location, target: Target) -> Slices:
     with Workspace(store, target.runs.request()) as workspace:
         audit = open_audit(workspace, target.release, target.audit, target.engine)
-        if not audit.settings.has_interval:
-            raise KgevalError(
-                f"The labels of --strategy {audit.settings.strategy} are no random sample, so they cannot "
-                "show slices. Start another audit with --audit NAME."
-            )
         strategy, observed = audit.loop.strategy, audit.observed(audit.progress.closed)
         found = slices_of(slice_rows(audit.release, audit.scope, strategy, observed))
         terms = (getattr(example, part) for one in found for example in one.examples for part in TRIPLE)

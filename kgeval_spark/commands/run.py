@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path, PurePath
 from typing import Any
 
+from kgeval_spark.audit.findings import complete_findings
 from kgeval_spark.audit.options import checked
 from kgeval_spark.audit.outputs.dashboards import writing
 from kgeval_spark.audit.refresh import refresh_audits
@@ -54,6 +55,7 @@ def run(
         labels = Gold(built, read)
         scope = gold_scope(built, target.audit, scoping.scope, scoping.where or {}, labels.labelled)
         answer_from_gold(StoredAudit(built, target.audit, settings, scope), labels, source_of(gold))
+        complete_findings(workspace, name, target.audit, target.engine)
         return RunResult(
             **vars(read_status(built.store, name, target.audit)), truth=labels.truth(scope.nodes)
         )

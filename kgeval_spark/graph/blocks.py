@@ -127,6 +127,7 @@ def _block_row(negated: Mask, groundings: pa.Table, beliefs: pa.Table) -> pa.Tab
         atoms.flatten().to_numpy(),
         negated[groundings["rule_id"].to_numpy()][np.arange(negated.shape[1]) < sizes[:, None]],
         groundings["weight"].to_numpy(),
+        groundings["rule_id"].to_numpy(),
         nodes[beliefs["owned"].to_numpy()],
     )
     block.costs[locate(block.nodes, nodes)[0]] = beliefs["cost"].to_numpy()

@@ -65,6 +65,11 @@ def match_names(
     return {one: [name.written for _, name in near] for one, near in kept.items() if near}
 
 
+def letters_of(name: str) -> str:
+    """Return what all spellings of a name have in common."""
+    return _parsed(name, KNOWN_PREFIXES).letters
+
+
 def spellings_of(term: str, prefixes: Mapping[str, str]) -> set[str]:
     """Return the ways in which a table may have one of an ontology's terms."""
     if not is_node(term):
@@ -127,7 +132,9 @@ def _bare_rule(rule: Rule) -> Rule:
         return replace(term, name=_bare(term.name))
 
     head, *body = (Atom(_bare(a.predicate), term(a.subject), term(a.object), a.negated) for a in rule.atoms)
-    return Rule(rule.weight, tuple(body), head, tuple((term(a), term(b)) for a, b in rule.unequal))
+    return replace(
+        rule, body=tuple(body), head=head, unequal=tuple((term(a), term(b)) for a, b in rule.unequal)
+    )
 
 
 def _bare(name: str) -> str:

@@ -59,6 +59,7 @@ SCHEMAS = {
         labelled_heads=_LONG,
         agreeing_heads=_LONG,
         agreement=_REAL,
+        learned_weight=_REAL,
     ),
     "groundings": _of_release(
         grounding_id=_LONG, rule_id=_INT, weight=_REAL, scale=_REAL, anchor=_LONG, nodes=pa.list_(_LONG)
@@ -85,6 +86,7 @@ SCHEMAS = {
         saving=_REAL,
         unhelpful=pa.list_(_TEXT),
     ),
+    "samples": _of_release(arrays=pa.binary()),
     "scopes": _of_audit(node=_LONG),
     "answers": _of_audit(
         belief_id=_TEXT,
@@ -142,6 +144,7 @@ SCHEMAS = {
         weight=_REAL,
         votes=_INT,
         gain=_REAL,
+        frame_variance=_REAL,
     ),
     "scores": _of_audit(block_id=_INT, digest=_TEXT, node=_LONG, score=_REAL, fixed_at=_INT),
     "memos": _of_audit(memo_id=_TEXT, kind=_TEXT, number=_INT, arrays=pa.binary()),
@@ -186,6 +189,7 @@ SCHEMAS = {
         known_true=_LONG,
         known_false=_LONG,
         declared=_LONG,
+        inferred_accuracy=_REAL,
         # What a gate needs to widen the interval of a fixed sample.
         fixed_low=_REAL,
         fixed_high=_REAL,
@@ -243,6 +247,7 @@ SCHEMAS = {
         low=_REAL,
         high=_REAL,
         inferred=_REAL,
+        inferred_accuracy=_REAL,
     ),
     "suspects": _of_audit(
         rank=_INT,
@@ -348,8 +353,16 @@ GRAPH_TABLES = (
     "group_members",
 )
 """Written by Spark during a build."""
-PARTITIONED = (*GRAPH_TABLES, "scopes", "judge_signals")
-"""These grow with the graph, so each attempt has a folder of its own."""
+SAMPLE_COPIES = {
+    "beliefs": ("sample_beliefs", "node", "belief_id"),
+    "names": ("sample_names", "term", "name"),
+    "group_members": ("sample_members", "node", "group_id"),
+}
+"""Where a working sample keeps its rows of a table, their key, and a column that is null for no row."""
+SCHEMAS |= {copy: SCHEMAS[table] for table, (copy, _, _) in SAMPLE_COPIES.items()}
+SAMPLE_TABLES = ("samples", *(copy for copy, _, _ in SAMPLE_COPIES.values()))
+PARTITIONED = (*GRAPH_TABLES, *SAMPLE_TABLES, "scopes", "judge_signals")
+"""These are large, so each attempt has a folder of its own."""
 
 
 def partitioning(table: str) -> list[str]:

@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kgeval_spark.arrays import Ints, Mask, locate
+from kgeval_spark.arrays import Ints
 from kgeval_spark.audit.loop import Assessment, Loop
 from kgeval_spark.audit.simulation.crowd import Recorded, SimulatedCrowd
+from kgeval_spark.audit.simulation.truth import Truth
 from kgeval_spark.estimation import goal
 from kgeval_spark.estimation.costs import money_spent, spent_in_all
 from kgeval_spark.estimation.design.redundancy import error_bound
@@ -18,8 +19,8 @@ from kgeval_spark.estimation.engine import Engine
 from kgeval_spark.estimation.observations import Observations
 from kgeval_spark.estimation.response_error.consensus import shows_error_rate
 from kgeval_spark.estimation.settings import Settings
+from kgeval_spark.estimation.strategies.base import Breakdown, Strategy
 from kgeval_spark.estimation.strategies.keep import Keep
-from kgeval_spark.estimation.strategies.sampled import Sampled
 from kgeval_spark.estimation.successive.occasions import EarlierResult, Occasions, pool_of
 from kgeval_spark.estimation.successive.strategy import Successive
 from kgeval_spark.progress import log
@@ -51,6 +52,9 @@ class Repeat:
     kept: float | None = None
     recall: float | None = None
     held: bool | None = None
+    inferred_accuracy: float | None = None
+    inferred_mae: float | None = None
+    inferred_predicate_mae: float | None = None
 
 
 class Earlier(NamedTuple):
@@ -67,7 +71,7 @@ def finish(loop: Loop, observed: Observations, crowd: SimulatedCrowd) -> Assessm
     return assessment
 
 
-def result_of(strategy: Sampled, observed: Observations) -> EarlierResult:
+def result_of(strategy: Strategy, observed: Observations) -> EarlierResult:
     """Return what an audit in memory hands down, by its own predicate ids."""
     found, parts = strategy.estimate(observed), strategy.breakdown(observed)
     figures = np.array([[getattr(found, n), *getattr(parts, n)] for n in ("accuracy", "low", "high")], float)
@@ -92,21 +96,15 @@ class Simulator:
     def __init__(
         self,
         engine: Engine,
-        nodes: Ints,
-        labels: Mask,
+        truth: Truth,
         worker_error: float = 0,
         replay: Recorded | None = None,
         earlier: Earlier | None = None,
     ) -> None:
-        """`labels` must cover the scopes of the engines."""
         self._engine, self._worker_error, self._replay, self._earlier = engine, worker_error, replay, earlier
-        self._nodes, firsts = np.unique(nodes, return_index=True)
-        self._labels, rows, sizes = labels[firsts], engine.rows(nodes), engine.summary.beliefs
-        own, self._present = self._truths(rows.node), sizes > 0
-        self.truth = float(own.mean())
-        self._predicate_truth = (
-            np.bincount(rows.predicate_id, own, len(sizes))[self._present] / sizes[self._present]
-        )
+        self._gold, sizes, true = truth, engine.summary.beliefs, truth.by_predicate(engine)
+        self.truth, self._present = float(true.sum() / sizes.sum()), sizes > 0
+        self._predicate_truth = true[self._present] / sizes[self._present]
 
     def repeats(self, settings: Settings, count: int) -> Iterator[Repeat]:
         shown = time.monotonic()
@@ -131,11 +129,7 @@ class Simulator:
             covered = interval.low - _ROUNDING <= self.truth <= interval.high + _ROUNDING
             low, high = breakdown.low[self._present], breakdown.high[self._present]
             predicate_coverage = float(np.mean((low - _ROUNDING <= truths) & (truths <= high + _ROUNDING)))
-        if isinstance(strategy, Sampled) and {
-            settings.min_accuracy,
-            settings.max_drop,
-            settings.max_loss,
-        } != {None}:
+        if {settings.min_accuracy, settings.max_drop, settings.max_loss} != {None}:
             known, verdict = strategy.knowledge(observed, found), "undecided"
             if known:
                 verdict = goal.overall([goal.verdict_of(*one) for one in goal.gate(settings, known)])
@@ -159,23 +153,31 @@ class Simulator:
             wrong_labels=crowd.wrong,
             error_bound=error_bound(votes, self._worker_error) if self._worker_error else None,
             **self._kept(strategy, observed) if isinstance(strategy, Keep) else {},
+            **self._inferred(breakdown),
         )
 
+    def _inferred(self, breakdown: Breakdown) -> dict[str, Any]:
+        if (mean := breakdown.inferred_mean) is None or breakdown.inferred_accuracy is None:
+            return {}
+        by_predicate = np.nan_to_num(breakdown.inferred_accuracy[self._present], nan=mean)
+        return {
+            "inferred_accuracy": mean,
+            "inferred_mae": abs(mean - self.truth),
+            "inferred_predicate_mae": float(np.abs(by_predicate - self._predicate_truth).mean()),
+        }
+
     def _kept(self, strategy: Keep, observed: Observations) -> dict[str, Any]:
-        found, rows = strategy.selection(observed), self._engine.rows(self._nodes)
-        kept, truths = np.zeros(len(rows), bool), self._truths(rows.node)
+        found, (rows, counts) = strategy.selection(observed), self._gold.population(self._engine)
+        kept, truths = np.zeros(len(rows), bool), self._gold.of(rows.node)
         if found.chosen:
             unasked = (found.ranking.ranks(rows) >= found.chosen.rank) & ~np.isin(rows.node, observed.known())
             kept = unasked | np.isin(rows.node, found.called_true)
-        true = int((kept & truths).sum())
-        held = true >= (strategy.settings.precision or 1) * kept.sum() - _ROUNDING
-        return {"kept": float(kept.mean()), "recall": true / max(int(truths.sum()), 1), "held": bool(held)}
-
-    def _truths(self, nodes: Ints) -> Mask:
-        return self._labels[locate(self._nodes, nodes)[0]]
+        size, true = float(counts @ kept), float(counts @ (kept & truths))
+        held = true >= (strategy.settings.precision or 1) * size - _ROUNDING
+        return {"kept": size / counts.sum(), "recall": true / max(float(counts @ truths), 1), "held": held}
 
     def _crowd(self, settings: Settings) -> SimulatedCrowd:
-        return SimulatedCrowd(self._truths, self._worker_error, settings, self._replay)
+        return SimulatedCrowd(self._gold.of, self._worker_error, settings, self._replay)
 
     def _start(self, settings: Settings) -> tuple[Observations, Occasions | None]:
         if self._earlier is None:
@@ -185,11 +187,10 @@ class Simulator:
         first = settings.model_copy(update=plain | {"margin": settings.margin or Settings().margin})
         loop, observed = Loop(engine, first, {}), Observations()
         finish(loop, observed, self._crowd(first))
-        assert isinstance(loop.strategy, Sampled)
         earlier_result = result_of(loop.strategy, observed)
         figures = np.full((3, len(self._present) + 2), np.nan)
         figures[:, np.append(0, occasions.predicate_ids + 1)] = earlier_result.figures
-        return observed_after(observed, self._nodes), replace(
+        return observed_after(observed, observed.known()), replace(
             occasions, earlier_result=replace(earlier_result, figures=figures[:, :-1])
         )
 
@@ -213,6 +214,7 @@ def summarise(repeats: Sequence[Repeat]) -> dict[str, Any]:
     corrected = [repeat for repeat in repeats if repeat.corrected]
     return {
         **{name: mean(name) for name in (*same, *people, "kept", "recall", "held")},
+        **{name: mean(name) for name in ("inferred_accuracy", "inferred_mae", "inferred_predicate_mae")},
         "corrected_share": len(corrected) / len(repeats),
         "corrected_bias": mean("error", corrected),
         "corrected_mae": float(np.mean([abs(one.error) for one in corrected])) if corrected else None,

@@ -10,6 +10,7 @@ import numpy as np
 from kgeval_spark.arrays import Floats, Ints
 from kgeval_spark.estimation.engine import Engine
 from kgeval_spark.estimation.estimators.des_raj import Estimate, shares_of
+from kgeval_spark.estimation.goal import Precision
 from kgeval_spark.estimation.observations import Draw, Observations, Role
 from kgeval_spark.estimation.response_error.consensus import Consensus, shows_error_rate, shows_errors
 from kgeval_spark.estimation.response_error.response import Response, Shares
@@ -32,6 +33,13 @@ class Breakdown:
     accuracy: Floats
     low: Floats
     high: Floats
+    inferred_accuracy: Floats | None = None  # the paper's mean, under its strategies
+
+    @property
+    def inferred_mean(self) -> float | None:
+        if self.inferred_accuracy is None or not self.inferred.any():
+            return None
+        return float(np.nansum(self.inferred_accuracy * self.inferred) / self.inferred.sum())
 
 
 class Strategy(ABC):
@@ -51,6 +59,9 @@ class Strategy(ABC):
 
     @abstractmethod
     def estimate(self, observed: Observations) -> Estimate: ...
+
+    @abstractmethod
+    def knowledge(self, observed: Observations, found: Estimate) -> Precision | None: ...
 
     @abstractmethod
     def breakdown(self, observed: Observations) -> Breakdown: ...
@@ -94,8 +105,8 @@ class Strategy(ABC):
         """Return the observations as a sample of the beliefs in scope alone."""
         return observed
 
-    def estimator(self, observed: Observations) -> str:
-        return "inferred"
+    @abstractmethod
+    def estimator(self, observed: Observations) -> str: ...
 
     def salt(self, observed: Observations, use: str) -> int:
         # What is known enters, so that keys which chose other audits' labels are never used again.

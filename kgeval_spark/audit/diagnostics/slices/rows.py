@@ -33,8 +33,6 @@ def slice_rows(
     release: Release, scope: BeliefSet | None, strategy: Strategy, observed: Observations
 ) -> list[dict[str, Any]]:
     """Return the slices, with the largest share of the errors first. Labels that are no sample give none."""
-    if not strategy.settings.has_interval:
-        return []
     view, response, size = strategy.view(observed), strategy.response(observed), strategy.engine.summary.size
     rows, sample, labels = strategy.engine.rows(view.known()), sample_of(view.draws), view.labels()
     rows = rows.take(np.argsort(rows.node))
@@ -92,7 +90,7 @@ def _read(release: Release, nodes: list[int]) -> tuple[dict[int, dict[str, str]]
     """Return the beliefs by node, and their cells by column, in the order of `nodes`."""
     built = release.build.detail
     columns = [name for name in built.columns if name not in (built.evidence_column, STATEMENT, "belief_id")]
-    table = release.reader.read("beliefs", ["node", *_EXAMPLE, *["sources"] * bool(columns)], node=nodes)
+    table = release.lookups.read("beliefs", ["node", *_EXAMPLE, *["sources"] * bool(columns)], node=nodes)
     if len(table) != len(nodes):  # a new build has replaced this one
         raise ConcurrentWriteError
     rows = table.sort_by("node").to_pylist()
