@@ -1,6 +1,5 @@
 """What the benchmarks on large generated graphs share."""
 
-import resource
 import shutil
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
@@ -19,7 +18,8 @@ def apart(function, *arguments):
 
 
 def peak_megabytes() -> float:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    """Linux only. `getrusage` would count the peak of the process that started this one."""
+    return int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) / 1024
 
 
 def graph(beliefs: int) -> Path:

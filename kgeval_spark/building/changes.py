@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from kgeval_spark.building.spec import LOGIC_VERSION
-from kgeval_spark.files.columns import TRIPLE
 from kgeval_spark.graph import regrounding
 from kgeval_spark.graph.beliefs import Beliefs
 from kgeval_spark.graph.difference import difference
+from kgeval_spark.graph.frames import materialise
 from kgeval_spark.graph.regrounding import Earlier
 from kgeval_spark.progress import log
 from kgeval_spark.runtime.workspace import Workspace
@@ -32,8 +32,10 @@ def changes_of(workspace: Workspace, release: str, beliefs: Beliefs) -> Changes:
     old, attempt = previous.detail, previous.attempt_id
     log.info("Comparing with release %s", previous.release)
     found = difference(frame("beliefs", attempt), beliefs.frame, old.beliefs + beliefs.count)
-    kept = Counter(before)
-    kept.subtract(dict(found.removed.groupBy("predicate").count().collect()))
+    is_small = found.count <= regrounding.MOST_CHANGED * beliefs.count
+    reusable = is_small and old.groundings and old.logic == LOGIC_VERSION
+    changed, kept = materialise(found.rows) if reusable else found.rows, Counter(before)
+    kept.subtract(dict(changed.where("removed").groupBy("predicate").count().collect()))
     rows = [
         {
             "previous": previous.release,
@@ -44,11 +46,9 @@ def changes_of(workspace: Workspace, release: str, beliefs: Beliefs) -> Changes:
         }
         for predicate in sorted({*sizes, *before})
     ]
-    count = old.beliefs + beliefs.count - 2 * kept.total()
-    if not old.groundings or old.logic != LOGIC_VERSION or count > regrounding.MOST_CHANGED * beliefs.count:
+    if not reusable:
         return Changes(rows)
     plans = {row["rule_id"]: row["plan"] for row in store.rows("rules", [previous])}
-    changed = found.removed.select("node", *TRIPLE).union(found.added.select("node", *TRIPLE))
     return Changes(rows, Earlier(plans, frame("groundings", attempt), frame("ecg_edges", attempt), changed))
 
 

@@ -7,6 +7,7 @@ import pyarrow.compute as pc
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from kgeval_spark.files.columns import TRIPLE
 from kgeval_spark.graph.frames import for_lookup, map_by
 
 _HASHES = ["key", "witness"]
@@ -14,8 +15,8 @@ _HASHES = ["key", "witness"]
 
 @dataclass(frozen=True)
 class Difference:
-    removed: DataFrame  # rows of the earlier release's beliefs
-    added: DataFrame
+    rows: DataFrame  # node, belief_id, the triple, and whether it is `removed` or else added
+    count: int
 
 
 def difference(earlier: DataFrame, later: DataFrame, beliefs: int) -> Difference:
@@ -24,7 +25,13 @@ def difference(earlier: DataFrame, later: DataFrame, beliefs: int) -> Difference
     sides = [side.withColumns(hashes) for side in (earlier, later)]
     both = sides[0].select(*_HASHES).union(sides[1].select(*_HASHES))
     single = for_lookup(map_by(both, "key", beliefs, _single, "key long, witness int"))
-    return Difference(*(side.join(single, _HASHES, "left_semi").drop(*_HASHES) for side in sides))
+    removed, added = (
+        side.join(single, _HASHES, "left_semi").select(
+            "node", "belief_id", *TRIPLE, F.lit(gone).alias("removed")
+        )
+        for side, gone in zip(sides, (True, False), strict=True)
+    )
+    return Difference(removed.union(added), single.count())
 
 
 def _single(rows: pa.Table) -> pa.Table:

@@ -1,8 +1,10 @@
 """DataFrame steps that several stages share."""
 
+import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
+from zipimport import zipimporter
 
 import numpy as np
 import pyarrow as pa
@@ -99,6 +101,14 @@ def _at_once(
             held, rows = [], 0
     if rows:
         yield from function(pa.Table.from_batches(held)).to_batches(_BATCH_ROWS)
+    _forget_archives()
+
+
+def _forget_archives() -> None:
+    """Before each task Spark has every cached importer list its zip file again, which outlasts the task."""
+    for path, finder in list(sys.path_importer_cache.items()):
+        if isinstance(finder, zipimporter):
+            sys.path_importer_cache.pop(path, None)
 
 
 def _repeated(rows: pa.Table) -> pa.Table:

@@ -60,8 +60,12 @@ def heads_of(beliefs: Beliefs, plans: Plans) -> DataFrame:
     lookups = _lookups(plans, 0)
     rules = small_frame(beliefs.facts.sparkSession, [{"rule_id": i} for i in plans], rule_id=pa.int32())
     wanting = F.broadcast(keyed(rules, "rule_id", lookups, beliefs, []))
-    rows = wanting.join(index(beliefs, lookups.values(), 0), KEY, "inner").withColumn("scale", F.lit(1.0))
-    return _checked(rows, beliefs, plans, 0)
+    return started(wanting.join(index(beliefs, lookups.values(), 0), KEY, "inner"), beliefs, plans)
+
+
+def started(heads: DataFrame, beliefs: Beliefs, plans: Plans) -> DataFrame:
+    """Start a grounding at these, which have a rule_id, and that rule's head predicate and constants."""
+    return _checked(heads.withColumn("scale", F.lit(1.0)), beliefs, plans, 0)
 
 
 def follow(

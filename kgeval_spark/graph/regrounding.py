@@ -19,7 +19,7 @@ from kgeval_spark.graph.beliefs import Beliefs, entity_key, keys_of
 from kgeval_spark.graph.capping import KEY
 from kgeval_spark.graph.frames import among, for_lookup, materialise, repeated, small_frame
 from kgeval_spark.graph.grounding import Planned, edges_of, ground, weighed
-from kgeval_spark.graph.matches import Lookup, Plans, atom_at, heads_of, index, keyed
+from kgeval_spark.graph.matches import Lookup, Plans, atom_at, heads_of, index, keyed, started
 from kgeval_spark.identity import digest_of
 from kgeval_spark.progress import log
 from kgeval_spark.rules.model import MAX_BODY_ATOMS, Atom
@@ -40,7 +40,7 @@ class Earlier:
     plans: Mapping[int, str | None]  # by rule_id
     groundings: DataFrame
     edges: DataFrame
-    changed: DataFrame  # node and triple of the beliefs that are removed or added
+    changed: DataFrame  # the rows of a `Difference`
 
 
 @dataclass(frozen=True)
@@ -93,21 +93,21 @@ def _reground(
     """Return the groundings and their edges, unless so many heads are touched that reuse saves nothing."""
     log.info("Finding the heads that the change touches")
     reached = materialise(touched_heads(beliefs, alike, planned.fans, earlier.changed))
-    redone = reached.count() + sum(plan.heads for i, plan in planned.plans.items() if i not in alike)
+    others = {i: plan for i, plan in planned.plans.items() if i not in alike}
+    redone = reached.count() + sum(plan.heads for plan in others.values())
     if redone > MOST_TOUCHED * (most := sum(plan.heads for plan in planned.plans.values())):
         return None
     log.info("Grounding up to %s of %s heads again", f"{redone:,}", f"{most:,}")
-    head, is_alike = atom_at(0).node, among("rule_id", alike)
-    touched = for_lookup(reached).toDF("rule_id", head).withColumn("touched", F.lit(True))
-
-    def with_touched(rows: DataFrame) -> DataFrame:
-        rows = rows.join(touched, ["rule_id", head], "left")
-        return rows.withColumn("touched", F.col("touched").isNotNull() | ~is_alike)
-
-    heads = materialise(with_touched(heads_of(beliefs, planned.plans)).where("touched").drop("touched"))
+    head = atom_at(0)
+    heads = started(reached.where(F.isnotnull(head.id)), beliefs, alike)
+    if others:
+        heads = materialise(heads.union(heads_of(beliefs, others)))
     made = ground(beliefs, planned, cap, heads, salt)
-    old = with_touched(earlier.groundings.withColumn(head, F.get("nodes", 0)))
-    stale = for_lookup(old.where("touched").select("grounding_id"))
+    touched = for_lookup(reached.select("rule_id", head.node, F.lit(True).alias("touched")))
+    old = earlier.groundings.withColumn(head.node, F.get("nodes", 0)).join(
+        touched, ["rule_id", head.node], "left"
+    )
+    stale = for_lookup(old.where(F.isnotnull("touched") | ~among("rule_id", alike)).select("grounding_id"))
     kept = weighed(earlier.groundings.join(stale, "grounding_id", "left_anti"), planned)
     kept_edges = earlier.edges.join(stale, "grounding_id", "left_anti")
     return (
@@ -117,7 +117,7 @@ def _reground(
 
 
 def touched_heads(beliefs: Beliefs, plans: Plans, fans: Fans, changed: DataFrame) -> DataFrame:
-    """Return rule_id and node of each head whose groundings may differ. Some of them will not."""
+    """Return rule_id and the atom of each head whose groundings may differ. A removed one has no id."""
     back = {
         rule_id * _PLACES + place: (rule_id * _PLACES + earlier, lookup)
         for rule_id, plan in plans.items()
@@ -133,10 +133,10 @@ def touched_heads(beliefs: Beliefs, plans: Plans, fans: Fans, changed: DataFrame
         )
         wanting = for_lookup(wanting.select(F.col("next").alias("spot"), *KEY).distinct())
         found = index(beliefs, lookups.values(), 0).join(wanting, KEY, "inner")
-        walks.append(materialise(found.select("spot", *atom[:3])))
+        walks.append(materialise(found.select("spot", *atom)))
         going = {back[spot][0] for spot in going} & set(back)
     heads = reduce(DataFrame.union, walks).where(F.col("spot") % _PLACES == 0)
-    return heads.select((F.col("spot") / _PLACES).cast("int").alias("rule_id"), atom.node).distinct()
+    return heads.select((F.col("spot") / _PLACES).cast("int").alias("rule_id"), *atom).distinct()
 
 
 def _at_atoms(beliefs: Beliefs, plans: Plans, changed: DataFrame) -> DataFrame:
@@ -153,7 +153,10 @@ def _at_atoms(beliefs: Beliefs, plans: Plans, changed: DataFrame) -> DataFrame:
         # A constant is matched by its key, as grounding does.
         own = entity_key(F.col(f"own_{end}"), beliefs.key_salt) == entity_key(F.col(end), beliefs.key_salt)
         found = found.where(F.isnull(f"own_{end}") | own)
-    return materialise(found.select("spot", *keys_of(beliefs.key_salt), "node").toDF("spot", *atom_at(0)[:3]))
+    found = found.select(
+        "spot", *keys_of(beliefs.key_salt), "node", F.when(~F.col("removed"), F.col("belief_id"))
+    )
+    return materialise(found.toDF("spot", *atom_at(0)))
 
 
 def _ways_back(plan: JoinPlan, fans: Fans) -> Iterator[tuple[int, int, Lookup]]:
