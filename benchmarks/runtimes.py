@@ -52,7 +52,7 @@ def builds() -> None:
 
 
 def large() -> None:
-    """The embedded runtime alone. `scale.py` has the same graph on Spark."""
+    """The embedded runtime alone. `builds.py` has such a graph on Spark."""
     compare(generated(10 * MILLION), ("embedded",))
 
 

@@ -75,9 +75,11 @@ def read_beliefs(
             rows = stage(_identified(table, salt))
         groups = _by_predicate(table, rows)
         count = sum(group["count"] for group in groups)
-        again = repeated(rows.select(F.col("node").alias("key"), _witness()), count)
-        repeats, mixed = again.agg(F.count("*"), F.max("mixed")).collect()[0]
-        if not mixed:
+        again = repeated(rows, "node", count)
+        if not (repeats := again.count()):
+            break
+        again = F.broadcast(again) if repeats <= frames.BROADCAST_ROWS else again
+        if not collides(rows.join(again, "node", "left_semi").select(F.col("node").alias("key"), _witness())):
             break
         salt += 1
     while for_joins and collides(_entities(rows, key_salt)):
@@ -85,12 +87,7 @@ def read_beliefs(
 
     others = [sum(group[f"others{i}"] for group in groups) for i in range(2)]
     if repeats:
-        nodes_again = again.select(F.col("key").alias("node"))
-        rows = stage(
-            _merged(
-                rows, F.broadcast(nodes_again) if repeats <= frames.BROADCAST_ROWS else nodes_again, table
-            )
-        )
+        rows = stage(_merged(rows, again, table))
         groups = _by_predicate(table, rows)
     numbers = [{"predicate": group["predicate"], "predicate_id": i} for i, group in enumerate(groups)]
     numbering = small_frame(rows.sparkSession, numbers, predicate=pa.string(), predicate_id=pa.int32())

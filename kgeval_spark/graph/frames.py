@@ -57,9 +57,9 @@ def map_by(
     return frame.repartition(rows // TASK_ROWS + 1, key).mapInArrow(task, schema)
 
 
-def repeated(frame: DataFrame, rows: int) -> DataFrame:
-    """Return each `key` of several rows, and whether those are `mixed`, by differing in another column."""
-    return materialise(map_by(frame, "key", rows, _repeated, "key long, mixed boolean"))
+def repeated(frame: DataFrame, key: str, rows: int) -> DataFrame:
+    """Return each value of a column of longs that several rows have."""
+    return materialise(map_by(frame.select(key), key, rows, _repeated, f"{key} long"))
 
 
 def among(column: str, numbers: Iterable[int]) -> Column:
@@ -112,8 +112,5 @@ def _forget_archives() -> None:
 
 
 def _repeated(rows: pa.Table) -> pa.Table:
-    keys = rows["key"].to_numpy()
-    ordered = np.sort(keys)
-    again = np.unique(ordered[1:][ordered[1:] == ordered[:-1]])
-    kinds = rows.filter(np.isin(keys, again)).group_by(rows.column_names, use_threads=False).aggregate([])
-    return pa.table({"key": again, "mixed": np.unique(kinds["key"].to_numpy(), return_counts=True)[1] > 1})
+    ordered = np.sort(rows[0].to_numpy())
+    return pa.table([np.unique(ordered[1:][ordered[1:] == ordered[:-1]])], rows.column_names)

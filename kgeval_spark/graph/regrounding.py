@@ -70,8 +70,7 @@ def ground_release(
         rows, edges = stage(found[0]), found[1]
         totals = rows.groupBy("rule_id").agg(F.count("*"), F.sum("scale"))
         counts = {rule_id: (kept, round(whole)) for rule_id, kept, whole in totals.collect()}
-        ids = rows.select(F.col("grounding_id").alias("key"))
-        if not repeated(ids, sum(kept for kept, _ in counts.values())).count():
+        if not repeated(rows, "grounding_id", sum(kept for kept, _ in counts.values())).count():
             break
     return Grounded(rows, edges, counts, plans)
 

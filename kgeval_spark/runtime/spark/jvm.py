@@ -176,6 +176,8 @@ def _own_settings(given: Mapping[str, str]) -> dict[str, str]:
             "spark.sql.adaptive.advisoryPartitionSizeInBytes": "8m",  # sorts and sums stay in the cache
             "spark.sql.adaptive.maxShuffledHashJoinLocalMapThreshold": "64m",
             "spark.sql.files.maxPartitionBytes": "48m",
+            # Under any lower limit a batch is measured again for each row. The above keeps batches small.
+            "spark.sql.execution.arrow.maxBytesPerBatch": str(2**31 - 1),
             "spark.shuffle.sort.bypassMergeThreshold": "1",  # one file for each task, not each partition
             "spark.databricks.delta.snapshotPartitions": "1",
             "spark.sql.maxConcurrentOutputFileWriters": "2",  # or rows are sorted by a constant
