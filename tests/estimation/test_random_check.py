@@ -4,13 +4,15 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from oracles import engine_of, stars
+from oracles import audited, engine_of, stars
 from scipy.stats import chisquare
 from test_baselines import run
 
+from kgeval_spark.audit.loop import Loop
 from kgeval_spark.estimation.estimators.des_raj import mean_and_variance
 from kgeval_spark.estimation.observations import Observations
 from kgeval_spark.estimation.scores import Inferred
+from kgeval_spark.estimation.settings import Settings
 from kgeval_spark.estimation.strategies import greedy
 from kgeval_spark.estimation.strategies.random_check import RandomCheck
 
@@ -66,3 +68,28 @@ def test_with_no_random_label_the_interval_is_all_that_the_labels_allow():
     found = assessment.estimate
     assert (found.accuracy, found.low, found.high) == (1, 1 / 60, 1)
     assert loop.strategy.estimator(observed) == "inferred"
+
+
+def test_a_gate_may_start_with_no_seeds():
+    options = {"strategy": "greedy", "seed_labels": 0, "objective": "gate", "min_accuracy": 0.5}
+    assert run(engine_of(list(range(300))), np.ones(300, bool), **options)[0].done_reason == "gate"
+
+
+def test_unsure_picks_and_reused_beliefs_count_like_the_others():
+    settings = Settings(strategy="greedy", seed_labels=20, size=20, margin=0)
+    loop = Loop(engine_of(list(range(100))), settings, {})
+    observed = Observations(answers=dict.fromkeys(range(10)))
+    for _ in range(3):
+        observed.entered(draws := loop.batch(observed))
+        observed.answers |= {d.node: True if d.weight else None for d in draws}
+    assert {draw.role for draw in observed.draws} == {"reused", "seed", "pick", "sample"}
+    found = loop.assess(observed).estimate
+    assert found.accuracy == pytest.approx(1)
+    assert found.low < 0.8
+
+
+def test_the_papers_allocation_does_not_wait_for_repeats_that_never_come():
+    truth = np.random.default_rng(0).random(600) < 0.85
+    loop = Loop(engine_of(list(range(600))), Settings(strategy="greedy", allocation="paper", votes=3), {})
+    assert audited(loop, observed := Observations(), truth, worker_error=0.15).done_reason == "unsure"
+    assert len(observed.asked) < 400

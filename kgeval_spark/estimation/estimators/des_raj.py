@@ -112,7 +112,11 @@ def by_design(
     own = np.array([chances[draw.node] for draw in answered])
     # For the estimate, a belief without a verdict is like the answered ones, and never simply false.
     drift = float(stands_for @ (own - [draw.prediction or 0 for draw in answered]) / stands_for.sum())
-    values = {d.node: chances.get(d.node, (d.prediction or 0) + drift) for d in observed.draws}
+    usual = float(np.average(own, weights=stands_for))
+    values = {
+        d.node: chances.get(d.node, usual if d.prediction is None else d.prediction + drift)
+        for d in observed.draws
+    }
     accuracy, variance = mean_and_variance(observed.draws, values, population)
 
     share = min(max(accuracy, 0.0), 1.0)

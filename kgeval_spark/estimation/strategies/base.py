@@ -116,14 +116,15 @@ class Strategy(ABC):
         return np.bincount(rows.predicate_id, values, len(self.engine.summary.beliefs)).astype(float)
 
     def _judged(self, observed: Observations) -> Response:
-        confidence = self.settings.confidence
-        if self.settings.has_second_look:
+        settings, confidence = self.settings, self.settings.confidence
+        if settings.has_second_look:
             return SecondLook(observed, self.shares(observed), self.samples(observed), confidence)
         tallies = [observed.tallies.get(node) for node in observed.labels()]
         if tallies and all(tally and tally.expert is not None for tally in tallies):
             return Response(observed, "experts")
         if shows_errors(observed):
-            repeating = self.settings.votes > 1 or bool(self.settings.overlap_share)
+            # The paper's allocation gives each random label one vote.
+            repeating = settings.allocation != "paper" and (settings.votes > 1 or settings.overlap_share > 0)
             return Consensus(observed, self.shares(observed), confidence, repeating)
         return Response(observed, "consensus" if shows_error_rate(observed) else "checker")
 

@@ -116,9 +116,6 @@ class Greedy(Sampled):
 
     def predicted(self, observed: Observations) -> Floats:
         nodes, weights, answers = self._sample(observed)
-        if not len(nodes):
-            inferred = self.inferred(observed)
-            return self._shares(inferred.rows, inferred.values)
         rows, overall = self.engine.rows(nodes), self.estimate(observed).accuracy or 0.0
         count, total = self.by_predicate(rows), self.by_predicate(rows, weights)
         own = self.by_predicate(rows, weights * answers) / np.where(count > 0, total, 1)

@@ -61,7 +61,7 @@ class Sampled(Strategy):
 
     def reused(self, observed: Observations) -> list[Draw]:
         rows = self.engine.rows(np.array(observed.undrawn(), np.int64))
-        return outright(observed, rows, "reused", np.full(len(rows), 0.5))
+        return outright(observed, rows, "reused")
 
     def batch_of(self, observed: Observations, size: int) -> list[Draw]:
         if size < (unknown := self.unknown(observed)):
@@ -177,7 +177,7 @@ class Sampled(Strategy):
         if settings.has_second_look and not observed.second_looks:  # whose lack is all of the width so far
             estimate = by_design(observed, self.engine.summary.size, settings.confidence, Response(observed))
         known = self.knowledge(observed, estimate)
-        if settings.objective != "gate" or known is None:
+        if settings.objective != "gate" or known is None or not known.labels:
             sampled = sample_size.labels_needed(estimate, unknown, settings.margin, settings.confidence)
             return min(math.ceil(sampled / self.sample_share), unknown)
 
