@@ -71,6 +71,9 @@ class _Gate:
         self._asking = {"objective": "gate"} | {
             name: limit for name, limit in given.items() if limit != "none" or stored.get(name) is not None
         }
+        if now.strategy != "assisted":  # whose gate can be on the accuracy alone
+            least = limits["min_accuracy"]
+            self._asking = {} if least is None else {"objective": "gate", "min_accuracy": least}
 
     def accuracy(self, least: float) -> Condition:
         fixed = interval_of(self._results)

@@ -138,3 +138,16 @@ def test_a_gate_that_two_checkers_ties_keep_open_stops_asking():
     simulator = Simulator(engine_of(list(range(8000))), EveryLabel(np.arange(8000), truth), worker_error=0.1)
     found = summarise(list(simulator.repeats(Settings(objective="gate", min_accuracy=0.8, workers="A,B"), 8)))
     assert (found["done_reasons"]["unsure"] > 0.5, found["labels_p90"] < 1500) == (True, True)
+
+
+def test_an_audit_with_no_random_label_is_checked_and_reported_as_such(stage, tmp_path):
+    store, audit = stage("arrived"), {"audit": "picks"}
+    now = one_round(store, TRUTH, strategy="greedy", seed_labels=0, size=5, **audit)[1]
+    assert None not in [one.low for one in now.predicates]
+    found = kg.check(store, min_accuracy=0.6, max_drop=0.05, **audit)
+    assert found.verdict == "undecided"
+    assert "--objective gate --min-accuracy 0.6 --audit picks`" in found.conditions[0].advice
+    kg.report(store, tmp_path / "report.html", **audit)
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "no random sample, so that may be far off" in page
+    assert "People checked a sample" not in page and "95 audits of 100" not in page
