@@ -1,7 +1,7 @@
 """The earlier release whose audit a later one carries on."""
 
 from collections.abc import Callable, Collection, Iterator
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from kgeval_spark.audit.state import interval_of, results_of, results_step
 from kgeval_spark.estimation.design.sample_size import MIN_SAMPLED
 from kgeval_spark.estimation.engine import Engine
 from kgeval_spark.estimation.memo import Memo
+from kgeval_spark.estimation.rows import Rows
 from kgeval_spark.estimation.settings import Settings
 from kgeval_spark.estimation.successive.occasions import EarlierResult, Occasions, Pool, pool_of
 from kgeval_spark.identity import digest_of
@@ -40,13 +41,9 @@ class Baseline:
         if "kept" not in (sizes := memo.get("parts") or {}):
             memo.put("parts", sizes := {name: np.array(part.size) for name, part in self.parts.items()})
 
-        pair = digest_of(
-            [earlier.build.detail.triples, progress.scope, later.build.detail.triples, own.scope]
-        )
-
         def engine(part: str) -> Engine | None:
-            release = earlier if part == "removed" else later
-            found = release.sampled_engine(self.parts[part], f"{part} {pair}", memo.section(part))
+            (release, identity), placed = self._sampled(own)[part], partial(self.placed, own, [part])
+            found = release.sampled_engine(self.parts[part], identity, memo.section(part), placed=placed)
             return found if sizes[part] else None
 
         return Occasions(
@@ -58,6 +55,25 @@ class Baseline:
             comparable=alike(progress, own),
             drawn_since=self.drawn_since(),
         )
+
+    def placed(self, own: Progress, wanted: Collection[str], nodes: Ints) -> tuple[list[Rows], Ints]:
+        """Return `Placed` for those parts. Every draw is in one part's sample, which spares a scan for it."""
+        found = []
+        for part, (release, identity) in self._sampled(own).items():
+            if sample := release.samples.drawn(identity):
+                rows = sample.among(nodes)
+                found += [rows] * (part in wanted)
+                nodes = np.setdiff1d(nodes, rows.node)
+        return found, nodes
+
+    def _sampled(self, own: Progress) -> dict[str, tuple[Release, str]]:
+        """Return the release that has each part's working sample, and the part's identity there."""
+        earlier, later = self.release, self._later
+        pair = digest_of(
+            [earlier.build.detail.triples, self.progress.scope, later.build.detail.triples, own.scope]
+        )
+        homes = {"kept": later, "added": later, "removed": earlier}
+        return {part: (release, f"{part} {pair}") for part, release in homes.items()}
 
     def drawn_since(self) -> Ints:
         """Return `Occasions.drawn_since`. A carried audit's own draws are no sample of its whole release."""

@@ -28,7 +28,7 @@ def open_batch(audit: StoredAudit) -> None:
     changed = audit.new_instructions or audit.new_scope
     if draws or changed or audit.progress.whole_basis != audit.basis(closed, whole=True):
         attempt, progress = _begin(audit)
-        assignments.add(attempt, draws, audit.releases)
+        assignments.add(attempt, draws, audit.homes([draw.node for draw in draws]))
         assignments.request_votes(attempt, closed)
         _commit(audit, attempt, "next", replace(progress, opened=closed + bool(draws)), assessment)
     if draws and not assignments.waiting(closed):  # experts had judged all of a second look already
@@ -54,7 +54,7 @@ def record_votes(
 def record_sample(audit: StoredAudit, draws: Sequence[Draw]) -> None:
     """Store a sample that the user declared, as batch 0."""
     attempt, progress = _begin(audit)
-    audit.assignments.add(attempt, draws, [audit.release])
+    audit.assignments.add(attempt, draws, [(audit.release, [draw.node for draw in draws])])
     _commit(audit, attempt, "submit", progress)
 
 

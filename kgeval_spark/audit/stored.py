@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from kgeval_spark.arrays import Ints
 from kgeval_spark.audit.format_2_seeds import with_seed_weights
 from kgeval_spark.audit.inference_cache import read_memo, read_scores
 from kgeval_spark.audit.labelling.assignments import Assignments, draw_of
@@ -23,12 +24,13 @@ from kgeval_spark.estimation.design.declared import undeclared
 from kgeval_spark.estimation.engine import Engine
 from kgeval_spark.estimation.memo import Memo
 from kgeval_spark.estimation.observations import Observations
+from kgeval_spark.estimation.rows import Rows
 from kgeval_spark.estimation.settings import Settings
 from kgeval_spark.estimation.strategies.keep import Certificate
 from kgeval_spark.estimation.successive.occasions import Occasions
 from kgeval_spark.estimation.successive.strategy import Successive, obstacle
 from kgeval_spark.identity import digest_of
-from kgeval_spark.release.release import WHOLE, Release
+from kgeval_spark.release.release import WHOLE, Homes, Release
 from kgeval_spark.runtime.belief_set import BeliefSet
 from kgeval_spark.runtime.workspace import Workspace, checked_name
 
@@ -104,6 +106,14 @@ class StoredAudit:
         """Those that have the beliefs which it may ask about."""
         return [self.release, self.baseline.release] if self.baseline else [self.release]
 
+    def homes(self, nodes: list[int]) -> Homes:
+        """A release that was asked for a belief which it lacks would be scanned for it."""
+        if not (self.baseline and isinstance(strategy := self.loop.strategy, Successive)):
+            return [(self.release, nodes)]
+        removed = strategy.occasions.removed
+        gone = removed.rows(np.array(nodes, np.int64)).node.tolist() if removed else []
+        return [(self.release, list(set(nodes) - set(gone))), (self.baseline.release, gone)]
+
     @cached_property
     def memo(self) -> Memo:
         release = self.release
@@ -117,7 +127,7 @@ class StoredAudit:
     def engine(self) -> Engine:
         if self.settings.strategy != "assisted":
             return self.release.engine(self.scope, self.memo)
-        return self.release.sampled_engine(self.scope, self.progress.scope, self.memo)
+        return self.release.sampled_engine(self.scope, self.progress.scope, self.memo, placed=self._placed)
 
     def with_inference(self) -> "StoredAudit":
         """Return the audit with the blocks in reach, which a large release's rounds do without."""
@@ -168,6 +178,10 @@ class StoredAudit:
         others += [repr(self.certificate)] * bool(self.certificate)
         others += [len(assignments.declared)] if assignments.declared else []
         return digest_of([*about, closed, votes, answers, *others])
+
+    def _placed(self, nodes: Ints) -> tuple[list[Rows], Ints]:
+        baseline = self.baseline if self.progress.opened else None  # until then, choosing one asks the engine
+        return baseline.placed(self.progress, ("kept", "added"), nodes) if baseline else ([], nodes)
 
     def _occasions(self, baseline: Baseline) -> Occasions:
         found = baseline.occasions(self.memo, self.progress)

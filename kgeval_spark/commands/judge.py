@@ -131,7 +131,7 @@ def _claims(
 ) -> Iterator[tuple[list[dict[str, Any]], list[Claim]]]:
     for start in range(0, len(nodes), _READ_AT_ONCE):
         beliefs = release.beliefs(nodes[start : start + _READ_AT_ONCE]).sort_by("belief_id").to_pylist()
-        said = statements_of([release], beliefs, templates)
+        said = statements_of([(release, [one["node"] for one in beliefs])], beliefs, templates)
         yield beliefs, [Claim(one.prose, tuple(dict.fromkeys(p.short for p in one.passages))) for one in said]
 
 

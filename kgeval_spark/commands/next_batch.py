@@ -89,7 +89,7 @@ def _unsure_rows(audit: StoredAudit) -> list[DrawRow]:
     rows = audit.loop.strategy.rows(np.array([*unsure_nodes(observed), *tied], np.int64))
     draws = [replace(draw, batch=closed) for draw in outright(observed, rows, "reused")]
     drawn = {row["node"]: row for row in audit.assignments.draws}
-    return [drawn.get(row["node"], row) for row in rows_of(draws, audit.releases)]
+    return [drawn.get(row["node"], row) for row in rows_of(draws, audit.homes(rows.node.tolist()))]
 
 
 def _described(audit: StoredAudit, rows: list[DrawRow], sheets: list[Sheet], files: list[str]) -> Batch:

@@ -20,7 +20,7 @@ from kgeval_spark.hashing import salt_of
 from kgeval_spark.release.arrow import ArrowReader
 from kgeval_spark.release.lookups import Lookups
 from kgeval_spark.release.reader import Accumulator, ReleaseReader
-from kgeval_spark.release.sampled_engine import SampledEngine
+from kgeval_spark.release.sampled_engine import Placed, SampledEngine
 from kgeval_spark.release.samples import Samples
 from kgeval_spark.runtime.belief_set import BeliefSet, DeferredBeliefSet
 from kgeval_spark.runtime.workspace import LOCAL_LIMIT, SMALL, Workspace
@@ -134,10 +134,15 @@ class Release:
         return self.reader.engine(scope, memo.section(self.version) if self.judging else memo)
 
     def sampled_engine(
-        self, scope: BeliefSet | None, identity: str | None, memo: Memo | None = None, redrawn: bool = False
+        self,
+        scope: BeliefSet | None,
+        identity: str | None,
+        memo: Memo | None = None,
+        redrawn: bool = False,
+        placed: Placed | None = None,
     ) -> Engine:
         """Scopes with one identity share a working sample, unless it is `redrawn` for each salt."""
-        return SampledEngine(self, scope, identity or WHOLE, memo or Memo(), redrawn)
+        return SampledEngine(self, scope, identity or WHOLE, memo or Memo(), redrawn, placed)
 
     def store_samples(self) -> None:
         """Call this between steps. A release that is read in this process draws its samples again."""
@@ -170,3 +175,7 @@ class Release:
 
     def _within(self, limits: dict[str, int]) -> bool:
         return all(getattr(self.build.detail, what) <= most for what, most in limits.items())
+
+
+Homes = Sequence[tuple[Release, list[int]]]
+"""Releases, the latest first, each with the nodes that it speaks for."""

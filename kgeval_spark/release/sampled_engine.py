@@ -1,6 +1,6 @@
 """The engine of `assisted`, which answers from the working sample and seldom needs the whole scope."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
@@ -22,17 +22,26 @@ from kgeval_spark.runtime.belief_set import BeliefSet
 if TYPE_CHECKING:
     from kgeval_spark.release.release import Release
 
+Placed = Callable[[Ints], tuple[list[Rows], Ints]]
+"""Asks other samples about some nodes. Gives rows that are in scope, and the nodes that none can place."""
+
 
 class SampledEngine:
     """On a large release it shows no blocks, since labels there reach too few beliefs to repay inference."""
 
     def __init__(
-        self, release: "Release", scope: BeliefSet | None, identity: str, memo: Memo, redrawn: bool
+        self,
+        release: "Release",
+        scope: BeliefSet | None,
+        identity: str,
+        memo: Memo,
+        redrawn: bool,
+        placed: Placed | None,
     ) -> None:
         self._release, self._scope, self._identity, self._memo = release, scope, identity, memo
         self.pieces = release.build.detail.pieces
         self.judged = release.judging.detail.samples.get(identity, 0) if release.judging else 0
-        self._redrawn, self._salt = redrawn and not self.judged, 0
+        self._redrawn, self._salt, self._placed = redrawn and not self.judged, 0, placed
         self._samples: dict[int, WorkingSample] = {}
 
     @property
@@ -85,7 +94,8 @@ class SampledEngine:
             return first_of(sample.rows, order, salt, excluded, count)
         even = uniform(len(self.summary.beliefs), len(self.summary.feature_names), excluded)
         even = replace(even, by_predicate=WEIGHT_UNIT * even.by_predicate)
-        return sample.smallest(sample.expanded(even, self.rows(excluded)), salt, count)
+        # The few known beliefs outside the sample would take a scan, and hardly change the weights.
+        return sample.smallest(sample.expanded(even, sample.among(excluded)), salt, count)
 
     def by_rank(self, weighting: Weighting) -> tuple[Ints, Ints]:
         """A scan serves for as long as the ranking stays, as the newly known are taken off here."""
@@ -141,8 +151,9 @@ class SampledEngine:
             return replace(rows, features=rows.features[:, :built])
 
         def look_up(new: Ints) -> Rows:
+            found, new = self._placed(new) if self._placed else ([], new)
             inside = new.tolist() if self._scope is None else list(self._scope.among(new.tolist()))
-            return self._release.lookups.rows(node=inside)
+            return joined([*found, self._release.lookups.rows(node=inside)])
 
         return self._held.among(nodes, look_up)
 

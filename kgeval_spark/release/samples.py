@@ -26,7 +26,7 @@ class Samples:
 
     def of(self, scope: str, size: int, whole: Callable[[], Engine]) -> WorkingSample:
         """Return a sample of at least this size, from the scope with that identity."""
-        found = self._held.get(scope) or self._read(scope)
+        found = self.drawn(scope)
         if not (found and (found.size >= size or found.is_whole)):
             # A team may mend what it saw of one release's sample, so the next gets another.
             salt = salt_of("working sample", self._build.detail.triples, scope)
@@ -35,6 +35,12 @@ class Samples:
                 None,
             )
         self._held[scope] = found
+        return found
+
+    def drawn(self, scope: str) -> WorkingSample | None:
+        """Return the sample that the scope has already, if it has one."""
+        if found := self._held.get(scope) or self._read(scope):
+            self._held[scope] = found
         return found
 
     def nodes(self) -> Ints:

@@ -20,6 +20,7 @@ OLD = {
 }
 NEW = dict(list(OLD.items())[300:]) | {(f"n{i}", "p0", f"o{i}"): i % 2 == 0 for i in range(300)}
 TRUTH = {kg.belief_id(*triple): true for triple, true in (OLD | NEW).items()}
+LARGE_TABLES = ("beliefs", "features", "names", "group_members")
 
 
 def graph_file(path, graph):
@@ -62,16 +63,12 @@ def large(tmp_path, tmp_path_factory, monkeypatch):
 
 
 @contextmanager
-def no_runtime(monkeypatch, scans=False):
-    """Unless `scans` are allowed, the release's own large tables are out of reach too."""
+def no_runtime(monkeypatch, scans=()):
+    """But for those in `scans`, the release's own large tables are out of reach too."""
     real = LocalTables.read
 
     def read(self, table, where, columns=None):
-        assert (
-            scans
-            or table not in ("beliefs", "features", "names", "group_members")
-            or not all(map(len, where.values()))
-        )
+        assert table in scans or table not in LARGE_TABLES or not all(map(len, where.values()))
         return real(self, table, where, columns)
 
     with monkeypatch.context() as patch:
@@ -116,12 +113,15 @@ def test_the_report_finds_the_suspects_that_the_rounds_left(large, spark, tmp_pa
     assert len(steps(large)) == count
 
 
-def test_another_audits_labels_take_no_runtime(large, monkeypatch):
+def test_another_audits_labels_take_one_look_and_no_runtime(large, monkeypatch):
     one_round(large, TRUTH, size=10)
     one_round(large, TRUTH, audit="few", where={"subject": [f"s{i}" for i in range(6)]}, size=18)
     assert kg.status(large, audit="few").done_reason == "census"
-    with no_runtime(monkeypatch, scans=True):
+    with no_runtime(monkeypatch, scans=LARGE_TABLES):
         assert one_round(large, TRUTH)[1].reused >= 17
+    with no_runtime(monkeypatch):
+        now = one_round(large, TRUTH)[1]
+    assert sum(group.labels for group in now.groups) == now.labels + now.reused
 
 
 def test_a_long_audit_replaces_its_sample_and_so_does_a_new_build(large, tmp_path):
@@ -151,14 +151,15 @@ def test_a_carried_audit_goes_on_without_a_runtime(large, tmp_path, monkeypatch)
     one_round(large, TRUTH, size=60, max_labels=60)
     other = shutil.copytree(large, tmp_path / "other" / "store")
     for store, engine in ((other, "local"), (large, "auto")):
-        kg.build(graph_file(tmp_path / "kg.csv", NEW), store, release="2", engine=engine)
-    options = {"size": 30, "max_labels": 90}
+        kg.build(graph_file(tmp_path / "kg.csv", NEW), store, release="2", engine=engine, group_by="source")
+    options = {"size": 30, "max_labels": 90, "objective": "change"}
     expected = [one_round(other, TRUTH, engine="local", **options) for _ in range(2)]
-    with no_runtime(monkeypatch, scans=True):
+    with no_runtime(monkeypatch, scans=["names"]):
         assert [one_round(large, TRUTH, **options) for _ in range(2)] == expected
         assert kg.compare(large, "1", "2").true_lost is not None
         kg.check(large, max_drop=0.5, max_loss=0.5)
     assert expected[1][1].baseline == "1"
+    assert any(tuple(row[part] for part in TRIPLE) not in NEW for row in expected[0][0])
 
 
 def test_the_judge_reads_the_sample_that_the_audit_then_draws_from(large, tmp_path, monkeypatch):

@@ -16,7 +16,7 @@ from kgeval_spark.estimation.design.redundancy import Voter, next_voter
 from kgeval_spark.estimation.observations import Draw, Observations, Tally
 from kgeval_spark.estimation.settings import Settings
 from kgeval_spark.hashing import nodes_of
-from kgeval_spark.release.release import Release
+from kgeval_spark.release.release import Homes, Release
 from kgeval_spark.store.store import Attempt, Store
 
 DrawRow = dict[str, Any]
@@ -160,8 +160,8 @@ class Assignments:
                     found[belief] = cohort
         return found
 
-    def add(self, attempt: Attempt, draws: Sequence[Draw], releases: Sequence[Release]) -> None:
-        rows = rows_of(draws, releases)
+    def add(self, attempt: Attempt, draws: Sequence[Draw], homes: Homes) -> None:
+        rows = rows_of(draws, homes)
         attempt.write("draws", rows)
         self.draws += [row | {"attempt_id": attempt.id} for row in rows]
 
@@ -230,12 +230,8 @@ def draw_of(row: Mapping[str, Any]) -> Draw:
     return Draw(*(row[name] for name in _DRAW_FIELDS))
 
 
-def rows_of(draws: Sequence[Draw], releases: Sequence[Release]) -> list[DrawRow]:
-    """Each belief is in one of the `releases`."""
-    beliefs: dict[int, DrawRow] = {}
-    for release in releases:
-        found = release.beliefs([draw.node for draw in draws if draw.node not in beliefs])
-        beliefs |= {row["node"]: row for row in found.to_pylist()}
+def rows_of(draws: Sequence[Draw], homes: Homes) -> list[DrawRow]:
+    beliefs = {row["node"]: row for release, nodes in homes for row in release.beliefs(nodes).to_pylist()}
     return [{**asdict(draw), **beliefs[draw.node], "position": i} for i, draw in enumerate(draws)]
 
 

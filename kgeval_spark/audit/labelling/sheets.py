@@ -98,7 +98,8 @@ def _tasks(audit: StoredAudit, told: Instructions, rows: Sequence[DrawRow], agai
     assignments, tasks = audit.assignments, []
     # The evidence has a place of its own.
     shown = [column for column in told.shown if column != audit.release.build.detail.evidence_column]
-    for row, said in zip(rows, statements_of(audit.releases, rows, told.templates, shown), strict=True):
+    homes = audit.homes([row["node"] for row in rows])
+    for row, said in zip(rows, statements_of(homes, rows, told.templates, shown), strict=True):
         belief, question = row["belief_id"], f"{ASK[audit.settings.question]} {said.sentence}"
         # Who was unsure may look again, if it is sent out again.
         voters = [

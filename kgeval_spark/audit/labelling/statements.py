@@ -10,7 +10,7 @@ from kgeval_spark.crowd.sentences import sentence
 from kgeval_spark.crowd.terms import ends_of
 from kgeval_spark.files.columns import TRIPLE
 from kgeval_spark.identity import STATEMENT
-from kgeval_spark.release.release import Release
+from kgeval_spark.release.release import Homes
 
 _SOURCES = ("url", "source_url", "evidence_url", "source_document", "source", "link")
 _WEB = re.compile(r"https?://[^\s/?#]+\S*", re.IGNORECASE)
@@ -28,19 +28,19 @@ class Statement:
 
 
 def statements_of(
-    releases: Sequence[Release],
+    homes: Homes,
     rows: Sequence[Mapping[str, Any]],
     templates: Mapping[str, str],
     shown: Sequence[str] = (),
 ) -> list[Statement]:
-    """A row has a belief's node and triple. The first release that has a belief or a name speaks for it."""
+    """A row has a belief's node and triple. The first release that has a name speaks for it."""
     names: dict[str, str] = {}
     cells: dict[int, tuple[str | None, dict[str, list[str]]]] = {}
-    for release in reversed(releases):
+    for release, nodes in homes:
         built = release.build.detail
-        names |= release.names(row[part] for row in rows for part in TRIPLE)
+        names |= release.names({row[part] for row in rows for part in TRIPLE} - names.keys())
         columns = [name for name in built.columns if name in (built.evidence_column, STATEMENT, *_SOURCES)]
-        found = release.extra_columns([row["node"] for row in rows], [*columns, *shown])
+        found = release.extra_columns(nodes, [*columns, *shown])
         cells |= {node: (built.evidence_column, values) for node, values in found.items()}
 
     def statement(row: Mapping[str, Any]) -> Statement:
