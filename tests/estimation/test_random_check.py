@@ -9,6 +9,7 @@ from scipy.stats import chisquare
 from test_baselines import run
 
 from kgeval_spark.audit.loop import Loop
+from kgeval_spark.estimation.design.declared import declared_sample, undeclared
 from kgeval_spark.estimation.estimators.des_raj import mean_and_variance
 from kgeval_spark.estimation.observations import Observations
 from kgeval_spark.estimation.scores import Inferred
@@ -78,7 +79,8 @@ def test_a_gate_may_start_with_no_seeds():
 def test_unsure_picks_and_reused_beliefs_count_like_the_others():
     settings = Settings(strategy="greedy", seed_labels=20, size=20, margin=0)
     loop = Loop(engine_of(list(range(100))), settings, {})
-    observed = Observations(answers=dict.fromkeys(range(10)))
+    retracted = map(undeclared, declared_sample(loop.strategy.rows(np.arange(10, 15)), 100))
+    observed = Observations(answers=dict.fromkeys(range(10))).entered(retracted)
     for _ in range(3):
         observed.entered(draws := loop.batch(observed))
         observed.answers |= {d.node: True if d.weight else None for d in draws}

@@ -36,4 +36,4 @@ def declared_sample(rows: Rows, population: int) -> list[Draw]:
 
 def undeclared(draw: Draw) -> Draw:
     """Let a belief of batch 0 count for itself alone. Later batches left it out, so it stays a draw."""
-    return draw if draw.batch else Draw(0, draw.node, draw.subject_key, draw.cost, "reused", draw.prediction)
+    return draw if draw.batch else Draw(0, draw.node, draw.subject_key, draw.cost, "reused")
