@@ -123,7 +123,8 @@ def _chosen(engine: Engine, most: int) -> tuple[list[int], int]:
         # The order is the same in every release, so that a new one has few beliefs left to judge.
         return first_of(sample.rows, "random", 0, np.zeros(0, np.int64), most).node.tolist(), 0
     size = max(bisect(range(1, most + 1), most, key=lambda size: len(sample.smaller(size).rows)), 1)
-    return sample.smaller(size).rows.node[:most].tolist(), size
+    # A sample of a few beliefs is empty at times, as a subject's beliefs enter together.
+    return (sample.smaller(size).rows or sample.rows).node[:most].tolist(), size
 
 
 def _claims(

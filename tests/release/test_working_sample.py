@@ -175,6 +175,11 @@ def test_the_judge_reads_the_sample_that_the_audit_then_draws_from(large, tmp_pa
     assert not one_round(large, TRUTH, audit="keep", precision=0.9, size=10)[1].judge.compared
 
 
+def test_a_judge_that_may_read_one_belief_reads_one(large):
+    with chat_server() as server:
+        assert kg.judge(large, endpoint=server.url, max_beliefs=1, engine="local").judged == 1
+
+
 def test_keep_scans_once_and_writes_what_it_certified(large, tmp_path, monkeypatch):
     options = {"precision": 0.78, "size": 50, "max_labels": 150, "margin": 0}
     kg.next_batch(large, **options)
