@@ -133,25 +133,20 @@ def print_audits(jobs: dict[str, Job]) -> None:
         print_row(name, found.repeats, f"{found.labels:.0f}", *headline, *errors(found))
 
 
-def one_by_one() -> None:
-    graphs = {"NELL, 140 labels": nell(), "NELL, 140 labels, no ontology": public("nell")}
-    print_audits({name: Job(data, 60, spending("greedy", 140)) for name, data in graphs.items()})
-
-
 def ablation() -> None:
     cases = {
         "NELL": (nell(), None),
+        "NELL, no ontology": (public("nell"), None),
         "NELL, no random check": (nell(), "checks"),
         "NELL, both directions": (nell(), "direction"),
         "NELL, no learning": (nell(), "learning"),
         "NELL, weights of 1": (with_even_weights(), None),
-        "accuracy-0.8": (sound := generated("accuracy-0.8"), None),
-        "accuracy-0.8, both directions": (sound, "direction"),
+        "accuracy-0.8": (generated("accuracy-0.8"), None),
         "wrong-rules": (wrong := generated("wrong-rules"), None),
         "wrong-rules, no learning": (wrong, "learning"),
     }
     options = spending("greedy", 140, 10)
-    print_audits({name: Job(data, 50, options, without) for name, (data, without) in cases.items()})
+    print_audits({name: Job(data, 150, options, without) for name, (data, without) in cases.items()})
 
 
 def coverage() -> None:
@@ -167,7 +162,7 @@ def million() -> None:
 
 
 if __name__ == "__main__":
-    parts = table_3, table_4, table_5, figure_5, one_by_one, ablation, coverage, million
+    parts = table_3, table_4, table_5, figure_5, ablation, coverage, million
     named = {part.__name__: part for part in parts}
     for name in sys.argv[1:] or named:
         named[name]()

@@ -10,7 +10,7 @@ from test_baselines import run
 
 from kgeval_spark.audit.loop import Loop
 from kgeval_spark.estimation.design.declared import declared_sample, undeclared
-from kgeval_spark.estimation.estimators.des_raj import mean_and_variance
+from kgeval_spark.estimation.estimators.des_raj import estimate, mean_and_variance
 from kgeval_spark.estimation.observations import Observations
 from kgeval_spark.estimation.scores import Inferred
 from kgeval_spark.estimation.settings import Settings
@@ -61,6 +61,16 @@ def test_ten_steady_means_end_the_picks_and_the_check_goes_on_to_the_margin():
     assert observed.batches <= 10 + loop.strategy.settings.rounds + 2
     labels = list(observed.answers.values())
     assert loop.strategy.breakdown(observed).inferred_mean == pytest.approx(np.mean(labels))
+
+
+def test_steered_checks_widen_the_interval():
+    truth = np.random.default_rng(0).random(600) < 0.8
+    options = {"strategy": "greedy", "size": 10, "margin": 0}
+    for labels, caution in ((70, 1), (80, 1.15)):  # the first check comes after 20 picks
+        assessment, observed, _ = run(engine_of(list(range(600))), truth, **options, max_labels=labels)
+        assert estimate(observed, 600, 0.95).effective == pytest.approx(
+            caution * assessment.estimate.effective
+        )
 
 
 def test_with_no_random_label_the_interval_is_all_that_the_labels_allow():

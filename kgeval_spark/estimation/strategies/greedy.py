@@ -1,5 +1,6 @@
 """Algorithm 1 of Ojha and Talukdar (2017). Its seeds and a random check give the estimate."""
 
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -22,6 +23,8 @@ WINDOW = 10
 CONVERGED_VARIANCE = 0.002
 CHECKS_FOR_A_PICK = 1
 """After the first window of picks, since picks alone would never narrow the interval."""
+_STEERED_CAUTION = 1.15
+"""The errors that steered checks find weigh little, so the variance looks smaller than it is."""
 _PRIOR_LABELS = 5
 """A part's share of true beliefs starts from that of the whole, with the weight of this many labels."""
 
@@ -102,6 +105,11 @@ class Greedy(Sampled):
 
     def inferred_counts(self, observed: Observations) -> Ints:
         return self.by_predicate(self.inferred(observed).rows).astype(np.int64)
+
+    def caution(self, observed: Observations) -> float:
+        """Checks are steered only if picking went on after its first window."""
+        roles = Counter(draw.role for draw in observed.draws)
+        return _STEERED_CAUTION if roles["pick"] > WINDOW and roles["sample"] else 1
 
     def estimator(self, observed: Observations) -> str:
         return "sample" if self.estimate(observed).effective else "inferred"
