@@ -35,10 +35,9 @@ def with_confidence(rules: Sequence[Rule], beliefs: Beliefs) -> list[Rule]:
     if not paths:
         return list(rules)
     log.info("Measuring the confidence of %s rules", f"{len(paths):,}")
-    numbers = {name: i for i, name in enumerate(beliefs.predicates)}
 
     def number(step: PathStep) -> int:
-        return 2 * numbers[step.predicate] + step.back
+        return 2 * beliefs.numbers[step.predicate] + step.back
 
     found = _confidences(beliefs, {i: list(map(number, path)) for i, path in paths.items()})
     return [replace(rule, weight=found.get(i, rule.weight)) for i, rule in enumerate(rules)]
