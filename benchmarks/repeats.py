@@ -13,6 +13,7 @@ from stores import Built
 
 import kgeval_spark as kg
 from kgeval_spark.estimation import model
+from kgeval_spark.estimation.design import working_sample
 from kgeval_spark.estimation.scores import Inference
 from kgeval_spark.estimation.strategies import assisted, greedy
 from kgeval_spark.inference.solver import Solver
@@ -23,6 +24,7 @@ _SWITCHES = {
     "scores": (model, "SCORE", (0, 1e-6)),  # with no weight on the scores, nothing is picked either
     "checks": (greedy, "CHECKS_FOR_A_PICK", 0),
     "direction": (Solver, "reset", lambda solver, weights, directed: _reset(solver, weights, False)),
+    "working sample": (working_sample, "SAMPLE_SIZE", 10**7),
     "learning": (Inference, "ceilings", lambda *_: ()),
 }
 

@@ -8,15 +8,15 @@ import shutil
 import statistics
 import sys
 from pathlib import Path
-from unittest.mock import patch
 
 import pyarrow.dataset as ds
 from builds import releases
 from common import print_header, print_row, timed_command
+from repeats import Job, share, simulate_all
 from scale import FOLDER, MILLION, fresh
+from stores import Built
 
 import kgeval_spark as kg
-from kgeval_spark.estimation.design import working_sample
 
 BATCH = 50
 ROUNDS = 4
@@ -84,13 +84,13 @@ def greedy() -> None:
     print_audit("`greedy`", *audit(store_of(10 * MILLION), 10 * MILLION, "first", *options))
 
 
-def coverage(repeats: int = 400) -> None:
-    store, gold = store_of(MILLION), releases(MILLION) / "labels.parquet"
+def coverage() -> None:
+    data = Built(store_of(MILLION), releases(MILLION) / "labels.parquet")
+    cases = {"A working sample": None, "The whole graph": "working sample"}
+    results = simulate_all([Job(data, 400, {"release": "first"}, without) for without in cases.values()])
     print_header("Drawn from", "Labels", "Coverage", "Bias", "Predicate coverage")
-    for name, size in (("A working sample", working_sample.SAMPLE_SIZE), ("The whole graph", 2 * MILLION)):
-        with patch.object(working_sample, "SAMPLE_SIZE", size):
-            found = kg.simulate(store, gold, repeats, release="first")
-        shares = f"{found.coverage:.1%}", f"{100 * found.bias:+.2f}", f"{found.predicate_coverage:.1%}"
+    for name, found in zip(cases, results, strict=True):
+        shares = share(found.coverage), f"{100 * found.bias:+.2f}", share(found.predicate_coverage)
         print_row(name, f"{found.labels:.1f}", *shares)
 
 
