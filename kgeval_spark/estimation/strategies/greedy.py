@@ -133,7 +133,12 @@ class Greedy(Sampled):
         labels, inferred = observed.labels(), self.inferred(observed)
         rows = joined([self.engine.rows(np.array(list(labels), np.int64)), inferred.rows])
         means = self._shares(rows, np.concatenate([list(labels.values()), inferred.values]))
-        return replace(super().breakdown(observed), inferred_accuracy=means)
+        found = replace(super().breakdown(observed), inferred_accuracy=means)
+        if self.estimator(observed) == "sample":
+            return found
+        # With no random label, the predicates follow the headline and take the paper's mean.
+        means = np.where(np.isnan(means), found.accuracy, means)
+        return replace(found, accuracy=np.clip(means, found.low, found.high))
 
     def stop(self, observed: Observations, estimate: Estimate, budget: float) -> str | None:
         settings, ending = self.settings, self._ending(observed)
