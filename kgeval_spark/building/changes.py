@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from kgeval_spark.building.spec import LOGIC_VERSION
-from kgeval_spark.graph import regrounding
 from kgeval_spark.graph.beliefs import Beliefs
 from kgeval_spark.graph.difference import difference
 from kgeval_spark.graph.frames import materialise
-from kgeval_spark.graph.regrounding import Earlier
+from kgeval_spark.graph.groundings import regrounding
+from kgeval_spark.graph.groundings.regrounding import StoredGroundings
 from kgeval_spark.progress import log
 from kgeval_spark.runtime.workspace import Workspace
 
@@ -19,7 +19,7 @@ PARTS = ("kept", "added", "removed")
 @dataclass(frozen=True)
 class Changes:
     rows: list[dict[str, Any]]  # of the `changes` table
-    earlier: Earlier | None = None  # if its groundings may serve again
+    earlier: StoredGroundings | None = None  # if its groundings may serve again
 
 
 def changes_of(workspace: Workspace, release: str, beliefs: Beliefs) -> Changes:
@@ -49,7 +49,9 @@ def changes_of(workspace: Workspace, release: str, beliefs: Beliefs) -> Changes:
     if not reusable:
         return Changes(rows)
     plans = {row["rule_id"]: row["plan"] for row in store.rows("rules", [previous])}
-    return Changes(rows, Earlier(plans, frame("groundings", attempt), frame("ecg_edges", attempt), changed))
+    return Changes(
+        rows, StoredGroundings(plans, frame("groundings", attempt), frame("ecg_edges", attempt), changed)
+    )
 
 
 def kept_by_predicate(workspace: Workspace, one: str, other: str, small: bool) -> Counter[str]:

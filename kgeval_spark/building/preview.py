@@ -5,9 +5,9 @@ from pyspark.sql import SparkSession
 from kgeval_spark.building.inputs import graph_of, rules_for
 from kgeval_spark.building.ontology import apply_ontology
 from kgeval_spark.building.spec import BuildSpec
-from kgeval_spark.graph.grounding import plan_rules
+from kgeval_spark.graph.groundings.grounding import plan_rules
+from kgeval_spark.graph.groundings.sizing import Size, estimate_sizes, worst_hubs
 from kgeval_spark.graph.io.sources import Source
-from kgeval_spark.graph.sizing import Size, estimate_sizes, worst_hubs
 from kgeval_spark.graph.stages import live_rules
 from kgeval_spark.progress import log
 from kgeval_spark.results.building import DryRun, RuleEstimate

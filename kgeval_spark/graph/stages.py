@@ -11,11 +11,11 @@ from kgeval_spark.graph.beliefs import Beliefs
 from kgeval_spark.graph.blocks import lay_out, pack
 from kgeval_spark.graph.column_features import ColumnFeatures
 from kgeval_spark.graph.features import describe
-from kgeval_spark.graph.grounding import plan_rules
+from kgeval_spark.graph.groundings.grounding import plan_rules
+from kgeval_spark.graph.groundings.regrounding import StoredGroundings, ground_release
+from kgeval_spark.graph.groundings.sizing import refuse_large_rules
 from kgeval_spark.graph.io.annotations import Signals
 from kgeval_spark.graph.members import members_of
-from kgeval_spark.graph.regrounding import Earlier, ground_release
-from kgeval_spark.graph.sizing import refuse_large_rules
 from kgeval_spark.progress import log
 from kgeval_spark.rules.limits import Limits
 from kgeval_spark.rules.model import Rule
@@ -41,7 +41,7 @@ def build_graph(
     write: Callable[[str, DataFrame], None],
     stage: Callable[[str, DataFrame], DataFrame],
     columns: ColumnFeatures | None,
-    earlier: Earlier | None,
+    earlier: StoredGroundings | None,
 ) -> Built:
     """`stage` computes a table's rows once, for a `write` of them that may follow."""
     counts, plans = {}, {}

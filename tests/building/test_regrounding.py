@@ -10,7 +10,8 @@ from helpers import TRIPLE, stored, write_table
 
 import kgeval_spark as kg
 from kgeval_spark.building import changes
-from kgeval_spark.graph import frames, regrounding
+from kgeval_spark.graph import frames
+from kgeval_spark.graph.groundings import regrounding
 from kgeval_spark.rules.model import Atom, Rule, Term, check_rule
 
 TABLES = ("features", "groundings", "ecg_edges", "blocks", "rules")

@@ -7,7 +7,7 @@ import pytest
 from helpers import TRIPLE, on_every_runtime, stored, with_and_without_java, write_table
 
 import kgeval_spark as kg
-from kgeval_spark.graph import grounding, sizing
+from kgeval_spark.graph.groundings import grounding, sizing
 from kgeval_spark.rules.formats.reading import read_rules
 from kgeval_spark.synthetic import large
 
@@ -73,7 +73,7 @@ def test_a_rule_over_the_limit_is_named_before_it_is_joined(spark, tmp_path, mon
     beliefs = write_table(tmp_path / "kg.csv", TRIPLE, [*triples, ("Hub", "isA", "City")])
     (tmp_path / "rules.psl").write_text(PAIRS)
     given = {"rules": tmp_path / "rules.psl", "max_groundings_per_head": 0, "spark": spark}
-    monkeypatch.setattr(grounding, "_described", None)  # the last step of real grounding
+    monkeypatch.setattr(grounding, "weighed", None)  # the last step of real grounding
     pairs, types, dead = kg.dry_run(beliefs, **given).estimates
     assert pairs.groundings == pytest.approx(9000 * 8999, rel=0.1)
     assert (pairs.over_limit, pairs.hub, pairs.hub_predicate, pairs.hub_beliefs) == (

@@ -14,9 +14,10 @@ from pyspark.sql import functions as F
 
 from kgeval_spark import InputError, belief_id
 from kgeval_spark.graph import beliefs as beliefs_module
-from kgeval_spark.graph import blocks, frames, grounding
+from kgeval_spark.graph import blocks, frames
 from kgeval_spark.graph.beliefs import read_beliefs
-from kgeval_spark.graph.grounding import edges_of, ground, plan_rules
+from kgeval_spark.graph.groundings import grounding
+from kgeval_spark.graph.groundings.grounding import edges_of, ground, plan_rules
 from kgeval_spark.graph.io.sources import read_table
 from kgeval_spark.graph.members import members_of
 from kgeval_spark.rules.formats.psl import parse_psl

@@ -11,9 +11,9 @@ from pyspark.sql import functions as F
 
 from kgeval_spark.arrays import Mask
 from kgeval_spark.graph.beliefs import Beliefs
-from kgeval_spark.graph.capping import keep_per_head
 from kgeval_spark.graph.frames import among, long, materialise, small_frame
-from kgeval_spark.graph.matches import atom_at, follow, heads_of, ids_to
+from kgeval_spark.graph.groundings.capping import keep_per_head
+from kgeval_spark.graph.groundings.matches import atom_at, follow, heads_of, ids_to
 from kgeval_spark.rules.model import MAX_BODY_ATOMS, Rule
 from kgeval_spark.rules.plans import Fan, Fans, JoinPlan, plan_joins
 

@@ -16,8 +16,8 @@ from pyspark.sql import functions as F
 
 from kgeval_spark.graph import frames
 from kgeval_spark.graph.beliefs import Beliefs, entity_key
-from kgeval_spark.graph.capping import KEY, thinned_join
 from kgeval_spark.graph.frames import long, materialise, small_frame
+from kgeval_spark.graph.groundings.capping import KEY, thinned_join
 from kgeval_spark.rules.plans import JoinPlan
 
 Plans = Mapping[int, JoinPlan]

@@ -16,10 +16,10 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from kgeval_spark.graph.beliefs import Beliefs, entity_key, keys_of
-from kgeval_spark.graph.capping import KEY
 from kgeval_spark.graph.frames import among, for_lookup, materialise, repeated, small_frame
-from kgeval_spark.graph.grounding import Planned, edges_of, ground, weighed
-from kgeval_spark.graph.matches import Lookup, Plans, atom_at, heads_of, index, keyed, started
+from kgeval_spark.graph.groundings.capping import KEY
+from kgeval_spark.graph.groundings.grounding import Planned, edges_of, ground, weighed
+from kgeval_spark.graph.groundings.matches import Lookup, Plans, atom_at, heads_of, index, keyed, started
 from kgeval_spark.identity import digest_of
 from kgeval_spark.progress import log
 from kgeval_spark.rules.model import MAX_BODY_ATOMS, Atom
@@ -34,7 +34,7 @@ _EDGE = ("grounding_id", "belief_id", "role", "negated")
 
 
 @dataclass(frozen=True)
-class Earlier:
+class StoredGroundings:
     """What the last release has stored, and how this one differs."""
 
     plans: Mapping[int, str | None]  # by rule_id
@@ -55,7 +55,7 @@ def ground_release(
     beliefs: Beliefs,
     planned: Planned,
     cap: int,
-    earlier: Earlier | None,
+    earlier: StoredGroundings | None,
     stage: Callable[[DataFrame], DataFrame],
 ) -> Grounded:
     """The result is the same with an `earlier` release as without."""
@@ -87,7 +87,7 @@ def _plan_digest(beliefs: Beliefs, planned: Planned, rule_id: int, cap: int, sal
 
 
 def _reground(
-    beliefs: Beliefs, planned: Planned, cap: int, salt: int, earlier: Earlier, alike: Plans
+    beliefs: Beliefs, planned: Planned, cap: int, salt: int, earlier: StoredGroundings, alike: Plans
 ) -> tuple[DataFrame, DataFrame] | None:
     """Return the groundings and their edges, unless so many heads are touched that reuse saves nothing."""
     log.info("Finding the heads that the change touches")

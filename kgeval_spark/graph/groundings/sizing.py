@@ -12,8 +12,8 @@ from pyspark.sql import functions as F
 from kgeval_spark.errors import KgevalError
 from kgeval_spark.graph.beliefs import Beliefs, entity_key
 from kgeval_spark.graph.frames import materialise, small_frame
-from kgeval_spark.graph.grounding import Planned
-from kgeval_spark.graph.matches import atom_at, follow, heads_of
+from kgeval_spark.graph.groundings.grounding import Planned
+from kgeval_spark.graph.groundings.matches import atom_at, follow, heads_of
 from kgeval_spark.rules.plans import JoinPlan
 
 _SAMPLED_HEADS = 100_000
