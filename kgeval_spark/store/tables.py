@@ -87,7 +87,8 @@ class LocalTables:
                 found.attempts[table] = self._attempts(table, delta)
         for view in VIEWS:
             with suppress(KgevalError):
-                found.as_of[view] = self._as_of(view, self._open(view))
+                if delta := self._open(view):
+                    found.as_of[view] = self._as_of(view, delta)
         return found
 
     def append(self, table: str, rows: pa.Table) -> None:
@@ -235,12 +236,11 @@ class LocalTables:
             check_size(str(self._root / table), file, path.stat().st_size if path.exists() else None)
         return files
 
-    def _as_of(self, view: str, delta: DeltaTable | None) -> int:
+    def _as_of(self, view: str, delta: DeltaTable) -> int:
         """A view that has lost a file shows no step, and so is made again."""
         with suppress(KgevalError, DeltaError):
-            if delta:
-                self._whole_files(view, delta)
-                return delta.transaction_version(STEP_COUNTER) or 0
+            self._whole_files(view, delta)
+            return delta.transaction_version(STEP_COUNTER) or 0
         return 0
 
     def _open_view(self, view: str) -> DeltaTable | None:
