@@ -78,12 +78,6 @@ def sizes() -> None:
         print(f"{command[0]}: {timed_command(*command, *where)[0]:.1f} s")
 
 
-def greedy() -> None:
-    print_header("Audit", "First batch", "Rounds", "Labels", "Result")
-    options = "--strategy", "greedy", "--margin", 0, "--max-labels", ROUNDS * BATCH
-    print_audit("`greedy`", *audit(store_of(10 * MILLION), 10 * MILLION, "first", *options))
-
-
 def coverage() -> None:
     data = Built(store_of(MILLION), releases(MILLION) / "labels.parquet")
     cases = {"A working sample": None, "The whole graph": "working sample"}
@@ -95,6 +89,6 @@ def coverage() -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (sizes, greedy, coverage)}
+    parts = {part.__name__: part for part in (sizes, coverage)}
     for part in sys.argv[1:] or parts:
         parts[part]()
