@@ -9,7 +9,6 @@ import signal
 import socket
 import subprocess
 import sys
-from functools import partial
 from types import SimpleNamespace
 
 import psutil
@@ -157,10 +156,10 @@ def test_a_build_that_is_stopped_ends_quietly_and_leaves_no_files(inputs, tmp_pa
     command = [sys.executable, "-m", "kgeval_spark", "build", inputs.beliefs, "--rules", inputs.rules]
     command += ["--store", tmp_path / "store"]
     environment = os.environ | {"TMPDIR": str(temporary)}
-    heeding = partial(signal.signal, stop, signal.SIG_DFL)  # a background job inherits an ignored SIGINT
-    with subprocess.Popen(
-        command, stderr=subprocess.PIPE, text=True, env=environment, preexec_fn=heeding
-    ) as build:
+    # A background job inherits an ignored SIGINT. `preexec_fn` would fork beside gRPC's threads.
+    heeding = f"import os, signal, sys; signal.signal({int(stop)}, signal.SIG_DFL); "
+    command = [sys.executable, "-c", heeding + "os.execv(sys.executable, sys.argv[1:])", *command]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=environment) as build:
         next(line for line in build.stderr if "Grounding" in line)
         build.send_signal(stop)
         assert "Traceback" not in build.stderr.read()

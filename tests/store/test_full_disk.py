@@ -1,6 +1,5 @@
 """A limit on the size of files stands in for a full disk, as it needs no special rights."""
 
-import resource
 import subprocess
 import sys
 
@@ -25,14 +24,12 @@ COMMANDS = {
 }
 
 
-def kgeval(folder, *arguments, limit=None):
-    def limited():
-        if limit is not None:
-            resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit))
-
-    program = f"import sys; sys.path.insert(0, {str(ROOT)!r}); import kgeval_spark.__main__"
+def kgeval(folder, *arguments, limit):
+    # Not `preexec_fn`: it forks this process, and gRPC's threads can then abort the child.
+    program = f"import resource; resource.setrlimit(resource.RLIMIT_FSIZE, ({limit}, {limit})); "
+    program += f"import sys; sys.path.insert(0, {str(ROOT)!r}); import kgeval_spark.__main__"
     command = [sys.executable, "-B", "-c", program, *arguments, "--store", "store"]
-    return subprocess.run(command, cwd=folder, preexec_fn=limited, capture_output=True, text=True)
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True)
 
 
 def check_refusal(result):
