@@ -90,3 +90,9 @@ def made_once(factory, name, make):
             make(root / name)
             (root / name / "made").touch()
     return root / name
+
+
+def current_findings(store, table):
+    attempt = [step for step in steps(store) if step.kind != "sample"][-1].detail.findings_attempt
+    rows = [{**row, "attempt_id": None} for row in stored(store, table) if row["attempt_id"] == attempt]
+    return sorted(rows, key=lambda row: row.get("rank") or row["rule_id"])
