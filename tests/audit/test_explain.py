@@ -10,6 +10,7 @@ import pytest
 from helpers import (
     TRIPLE,
     answer_file,
+    command,
     current_findings,
     one_round,
     steps,
@@ -18,11 +19,9 @@ from helpers import (
 )
 from scipy.optimize import minimize
 from scipy.sparse import lil_array
-from typer.testing import CliRunner
 
 import kgeval_spark as kg
 from kgeval_spark import explain, suspects
-from kgeval_spark.cli.main import make_app
 from kgeval_spark.release import release
 from kgeval_spark.runtime.workspace import Workspace
 
@@ -71,10 +70,6 @@ def by_hand(explanation):
 
 def hub_of(ecg, among):
     return max(among, key=lambda id_: sum(id_ in dict(atoms) for *_, atoms in ecg))
-
-
-def command(*arguments):
-    return CliRunner().invoke(make_app(), list(map(str, arguments)), catch_exceptions=False).stdout
 
 
 def test_a_score_is_the_optimum_and_follows_from_its_explanation(audited, ecg):

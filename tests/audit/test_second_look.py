@@ -5,19 +5,13 @@ from pathlib import Path
 
 import pytest
 from deltalake import DeltaTable
-from helpers import answer_file, one_round, stored, write_table
+from helpers import answer_file, command, one_round, stored, write_table
 from series import FIRST, SECOND, TRUTH, accuracy
-from typer.testing import CliRunner
 
 import kgeval_spark as kg
-from kgeval_spark.cli.main import make_app
 
 LENIENT = {belief: true or int(belief[-2:], 16) % 2 == 0 for belief, true in TRUTH.items()}
 """Accepts half of the false beliefs."""
-
-
-def command(*arguments):
-    return CliRunner().invoke(make_app(), list(map(str, arguments)), catch_exceptions=False).stdout
 
 
 def answer(store, rows, checkers=LENIENT, experts=TRUTH, **options):

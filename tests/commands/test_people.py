@@ -5,12 +5,10 @@ from pathlib import Path
 
 import pytest
 from browser import answer_page, chromium
-from helpers import answer_file, one_round, steps, stored, write_table
+from helpers import answer_file, command, one_round, steps, stored, write_table
 from scipy.stats import binomtest
-from typer.testing import CliRunner
 
 import kgeval_spark as kg
-from kgeval_spark.cli.main import make_app
 
 HEADER = ("belief_id", "worker", "answer")
 
@@ -26,10 +24,6 @@ def ids(rows):
 def rows_in(path):
     with open(path, encoding="utf-8", newline="") as file:  # noqa: PTH123
         return list(csv.DictReader(file))
-
-
-def command(*arguments):
-    return CliRunner().invoke(make_app(), list(map(str, arguments)), catch_exceptions=False).stdout
 
 
 def test_a_batch_is_split_with_overlap_and_a_tie_goes_to_a_third_person(store, truth, tmp_path):

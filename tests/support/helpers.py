@@ -7,8 +7,10 @@ from pathlib import Path
 
 import pytest
 from filelock import FileLock
+from typer.testing import CliRunner
 
 import kgeval_spark as kg
+from kgeval_spark.cli.main import make_app
 from kgeval_spark.runtime.sessions import runtime_of
 from kgeval_spark.runtime.workspace import Workspace
 
@@ -31,6 +33,11 @@ def kgeval(*arguments, code=0, flags=()):
     assert done.returncode == code, done.stderr
     assert "Traceback" not in done.stderr
     return done
+
+
+def command(*arguments):
+    """Run a command in this process, and return what it prints."""
+    return CliRunner().invoke(make_app(), list(map(str, arguments)), catch_exceptions=False).stdout
 
 
 def far(path):
